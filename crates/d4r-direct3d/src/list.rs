@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 
 use windows::Win32::Graphics::Direct3D12::*;
 
-use crate::{Buffer, Texture, lent};
+use crate::{Buffer, Named, Result, Texture, lent};
 
 /// A command list and the allocator that it records into.
 pub struct List {
@@ -16,26 +16,27 @@ pub struct List {
 
 impl List {
     /// An open list, with `initial` as its pipeline state.
-    pub fn new(device: &ID3D12Device, kind: D3D12_COMMAND_LIST_TYPE, initial: Option<&ID3D12PipelineState>) -> Self {
+    pub fn new(device: &ID3D12Device, kind: D3D12_COMMAND_LIST_TYPE, initial: Option<&ID3D12PipelineState>) -> Result<Self> {
         // SAFETY: the arguments are live objects of this device.
         unsafe {
-            let allocator = device.CreateCommandAllocator(kind).expect("CreateCommandAllocator");
-            Self { raw: device.CreateCommandList(0, kind, &allocator, initial).expect("CreateCommandList"), allocator }
+            let allocator = device.CreateCommandAllocator(kind).named("CreateCommandAllocator")?;
+            let raw = device.CreateCommandList(0, kind, &allocator, initial).named("CreateCommandList")?;
+ Ok(Self { raw, allocator })
         }
     }
 
     /// Ends the recording.
-    pub fn close(&self) {
+    pub fn close(&self) -> Result<()> {
         // SAFETY: the list is live.
-        unsafe { self.raw.Close() }.expect("Close");
+        unsafe { self.raw.Close() }.named("Close")
     }
 
     /// Opens a list again once it has run.
-    pub fn reset(&self, initial: Option<&ID3D12PipelineState>) {
+    pub fn reset(&self, initial: Option<&ID3D12PipelineState>) -> Result<()> {
         // SAFETY: the arguments are live objects of this device.
         unsafe {
-            self.allocator.Reset().expect("the allocator's Reset");
-            self.raw.Reset(&self.allocator, initial).expect("the list's Reset");
+            self.allocator.Reset().named("the allocator's Reset")?;
+            self.raw.Reset(&self.allocator, initial).named("the list's Reset")
         }
     }
 

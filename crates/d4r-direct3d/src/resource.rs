@@ -5,7 +5,7 @@ use std::ptr;
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::Win32::Graphics::Dxgi::Common::*;
 
-use crate::{Gpu, created};
+use crate::{Gpu, Named, Result, created};
 
 /// A committed buffer.
 pub struct Buffer {
@@ -33,14 +33,14 @@ impl Buffer {
     }
 
     /// Gives `access` the bytes of an upload or read-back buffer that the GPU is not using.
-    pub fn mapped<T>(&mut self, access: impl FnOnce(&mut [u8]) -> T) -> T {
+    pub fn mapped<T>(&mut self, access: impl FnOnce(&mut [u8]) -> T) -> Result<T> {
         let mut start = ptr::null_mut();
         // SAFETY: a mapping covers the whole buffer, and the slice ends before it does.
         unsafe {
-            self.raw.Map(0, None, Some(&mut start)).expect("Map");
+            self.raw.Map(0, None, Some(&mut start)).named("Map")?;
             let result = access(std::slice::from_raw_parts_mut(start.cast(), self.size));
             self.raw.Unmap(0, None);
-            result
+            Ok(result)
         }
     }
 }
@@ -54,7 +54,7 @@ impl Texture {
 
 impl Gpu {
     /// Any committed resource, in the state that its heap requires, or else the common one.
-    pub fn resource(&self, heap: D3D12_HEAP_TYPE, description: &D3D12_RESOURCE_DESC) -> ID3D12Resource {
+    pub fn resource(&self, heap: D3D12_HEAP_TYPE, description: &D3D12_RESOURCE_DESC) -> Result<ID3D12Resource> {
         let state = match heap {
             D3D12_HEAP_TYPE_UPLOAD => D3D12_RESOURCE_STATE_GENERIC_READ,
             D3D12_HEAP_TYPE_READBACK => D3D12_RESOURCE_STATE_COPY_DEST,
@@ -68,7 +68,7 @@ impl Gpu {
     }
 
     /// A buffer. One in the default heap allows unordered access.
-    pub fn buffer(&self, heap: D3D12_HEAP_TYPE, size: usize) -> Buffer {
+    pub fn buffer(&self, heap: D3D12_HEAP_TYPE, size: usize) -> Result<Buffer> {
         let writable = heap == D3D12_HEAP_TYPE_DEFAULT;
         let description = D3D12_RESOURCE_DESC {
             Dimension: D3D12_RESOURCE_DIMENSION_BUFFER,
@@ -76,35 +76,35 @@ impl Gpu {
             Flags: if writable { D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS } else { D3D12_RESOURCE_FLAG_NONE },
             ..single_level(size as u64, 1)
         };
-        Buffer { raw: self.resource(heap, &description), size }
+        Ok(Buffer { raw: self.resource(heap, &description)?, size })
     }
 
     /// An upload buffer that holds `bytes`.
-    pub fn staged(&self, bytes: &[u8]) -> Buffer {
-        let mut buffer = self.buffer(D3D12_HEAP_TYPE_UPLOAD, bytes.len());
-        buffer.mapped(|mapped| mapped.copy_from_slice(bytes));
-        buffer
+    pub fn staged(&self, bytes: &[u8]) -> Result<Buffer> {
+        let mut buffer = self.buffer(D3D12_HEAP_TYPE_UPLOAD, bytes.len())?;
+        buffer.mapped(|mapped| mapped.copy_from_slice(bytes))?;
+        Ok(buffer)
     }
 
     /// Overwrites the start of a buffer in the default heap.
-    pub fn write_buffer(&self, buffer: &Buffer, bytes: &[u8]) {
-        let staged = self.staged(bytes);
+    pub fn write_buffer(&self, buffer: &Buffer, bytes: &[u8]) -> Result<()> {
+        let staged = self.staged(bytes)?;
         self.run(|list| {
             list.in_state(&buffer.raw, D3D12_RESOURCE_STATE_COPY_DEST, || list.copy_buffer(buffer, &staged));
-        });
+        })
     }
 
     /// The bytes of a buffer in the default heap.
-    pub fn read_buffer(&self, buffer: &Buffer) -> Vec<u8> {
-        let mut copy = self.buffer(D3D12_HEAP_TYPE_READBACK, buffer.size);
+    pub fn read_buffer(&self, buffer: &Buffer) -> Result<Vec<u8>> {
+        let mut copy = self.buffer(D3D12_HEAP_TYPE_READBACK, buffer.size)?;
         self.run(|list| {
             list.in_state(&buffer.raw, D3D12_RESOURCE_STATE_COPY_SOURCE, || list.copy_buffer(&copy, buffer));
-        });
+        })?;
         copy.mapped(|bytes| bytes.to_vec())
     }
 
     /// A texture in the default heap.
-    pub fn texture(&self, format: DXGI_FORMAT, width: u32, height: u32, flags: D3D12_RESOURCE_FLAGS) -> Texture {
+    pub fn texture(&self, format: DXGI_FORMAT, width: u32, height: u32, flags: D3D12_RESOURCE_FLAGS) -> Result<Texture> {
         let description = D3D12_RESOURCE_DESC {
             Dimension: D3D12_RESOURCE_DIMENSION_TEXTURE2D,
             Format: format,
@@ -122,36 +122,36 @@ impl Gpu {
         unsafe {
             self.raw.GetCopyableFootprints(&copied, 0, 1, 0, Some(&mut placed), None, Some(&mut row_bytes), None)
         };
-        let raw = self.resource(D3D12_HEAP_TYPE_DEFAULT, &description);
-        Texture { raw, footprint: placed.Footprint, row_bytes: row_bytes as usize }
+        let raw = self.resource(D3D12_HEAP_TYPE_DEFAULT, &description)?;
+        Ok(Texture { raw, footprint: placed.Footprint, row_bytes: row_bytes as usize })
     }
 
     /// An upload buffer that holds unpadded `rows`, laid out as the texture's footprint.
-    pub fn staged_rows(&self, texture: &Texture, rows: &[u8]) -> Buffer {
+    pub fn staged_rows(&self, texture: &Texture, rows: &[u8]) -> Result<Buffer> {
         assert_eq!(rows.len(), texture.row_bytes * texture.footprint.Height as usize, "the size of the rows");
-        let mut buffer = self.buffer(D3D12_HEAP_TYPE_UPLOAD, texture.footprint_size());
+        let mut buffer = self.buffer(D3D12_HEAP_TYPE_UPLOAD, texture.footprint_size())?;
         buffer.mapped(|bytes| {
             for (to, row) in bytes.chunks_mut(texture.footprint.RowPitch as usize).zip(rows.chunks(texture.row_bytes)) {
                 to[..row.len()].copy_from_slice(row);
             }
-        });
-        buffer
+        })?;
+        Ok(buffer)
     }
 
     /// Fills subresource 0 from unpadded rows.
-    pub fn write_texture(&self, texture: &Texture, rows: &[u8]) {
-        let staged = self.staged_rows(texture, rows);
+    pub fn write_texture(&self, texture: &Texture, rows: &[u8]) -> Result<()> {
+        let staged = self.staged_rows(texture, rows)?;
         self.run(|list| {
             list.in_state(&texture.raw, D3D12_RESOURCE_STATE_COPY_DEST, || list.copy_to_texture(texture, &staged));
-        });
+        })
     }
 
     /// Subresource 0 as unpadded rows.
-    pub fn read_texture(&self, texture: &Texture) -> Vec<u8> {
-        let mut copy = self.buffer(D3D12_HEAP_TYPE_READBACK, texture.footprint_size());
+    pub fn read_texture(&self, texture: &Texture) -> Result<Vec<u8>> {
+        let mut copy = self.buffer(D3D12_HEAP_TYPE_READBACK, texture.footprint_size())?;
         self.run(|list| {
             list.in_state(&texture.raw, D3D12_RESOURCE_STATE_COPY_SOURCE, || list.copy_from_texture(&copy, texture));
-        });
+        })?;
         let pitch = texture.footprint.RowPitch as usize;
         copy.mapped(|bytes| bytes.chunks(pitch).flat_map(|row| &row[..texture.row_bytes]).copied().collect())
     }

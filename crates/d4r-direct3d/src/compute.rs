@@ -2,13 +2,14 @@
 
 use std::ffi::CStr;
 
+use windows::Win32::Foundation::E_POINTER;
 use windows::Win32::Graphics::Direct3D::Fxc::D3DCompile;
 use windows::Win32::Graphics::Direct3D::ID3DBlob;
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::Win32::Graphics::Dxgi::Common::DXGI_FORMAT;
-use windows::core::{PCSTR, Result, s};
+use windows::core::{PCSTR, s};
 
-use crate::{Gpu, List, Texture, lent};
+use crate::{Error, Gpu, List, Named, Result, Texture, lent};
 
 /// One root parameter. The first number is its shader register.
 #[derive(Clone, Copy)]
@@ -36,20 +37,20 @@ pub struct Descriptors {
 }
 
 /// The bytes that a compiler leaves in its first blob. A failure shows the messages in its second.
-fn compiled(call: &str, run: impl FnOnce(&mut Option<ID3DBlob>, &mut Option<ID3DBlob>) -> Result<()>) -> Vec<u8> {
+fn compiled(call: &'static str, run: impl FnOnce(&mut Option<ID3DBlob>, &mut Option<ID3DBlob>) -> windows::core::Result<()>) -> Result<Vec<u8>> {
     let bytes = |blob: ID3DBlob| {
         // SAFETY: a blob owns that many bytes at that address.
         unsafe { std::slice::from_raw_parts(blob.GetBufferPointer().cast::<u8>(), blob.GetBufferSize()) }.to_vec()
     };
     let (mut code, mut messages) = (None, None);
-    if let Err(error) = run(&mut code, &mut messages) {
-        panic!("{call}: {error}\n{}", String::from_utf8_lossy(&messages.map(bytes).unwrap_or_default()));
-    }
-    bytes(code.expect(call))
+    run(&mut code, &mut messages).and_then(|()| code.map(bytes).ok_or(E_POINTER.into())).map_err(|reason| {
+        let messages = String::from_utf8_lossy(&messages.map(bytes).unwrap_or_default()).into_owned();
+        Error::Compile { call, reason, messages }
+    })
 }
 
 /// Compiles the function `main` for a profile such as `cs_5_0`.
-pub fn compile(hlsl: &str, profile: &CStr) -> Vec<u8> {
+pub fn compile(hlsl: &str, profile: &CStr) -> Result<Vec<u8>> {
     let (text, profile) = (hlsl.as_ptr().cast(), PCSTR(profile.as_ptr().cast()));
     compiled("D3DCompile", |code, messages| {
         // SAFETY: the text has the given length, and the names end in a zero.
@@ -85,7 +86,7 @@ impl Parameter {
 
 impl Gpu {
     /// A root signature with these parameters, in this order.
-    pub fn root_signature(&self, parameters: &[Parameter]) -> ID3D12RootSignature {
+    pub fn root_signature(&self, parameters: &[Parameter]) -> Result<ID3D12RootSignature> {
         let mut ranges = vec![D3D12_DESCRIPTOR_RANGE::default(); parameters.len()];
         let parameters: Vec<_> = parameters.iter().zip(&mut ranges).map(|(one, range)| one.describe(range)).collect();
         let description = D3D12_ROOT_SIGNATURE_DESC {
@@ -96,25 +97,25 @@ impl Gpu {
         let bytes = compiled("D3D12SerializeRootSignature", |code, messages| {
             // SAFETY: the parameters and their ranges outlive the call.
             unsafe { D3D12SerializeRootSignature(&description, D3D_ROOT_SIGNATURE_VERSION_1, code, Some(messages)) }
-        });
+        })?;
         // SAFETY: the bytes are a serialised root signature.
-        unsafe { self.raw.CreateRootSignature(0, &bytes) }.expect("CreateRootSignature")
+        unsafe { self.raw.CreateRootSignature(0, &bytes) }.named("CreateRootSignature")
     }
 
     /// The pipeline of a compute shader's `main`.
-    pub fn pipeline(&self, signature: &ID3D12RootSignature, hlsl: &str) -> ID3D12PipelineState {
-        let code = compile(hlsl, c"cs_5_0");
+    pub fn pipeline(&self, signature: &ID3D12RootSignature, hlsl: &str) -> Result<ID3D12PipelineState> {
+        let code = compile(hlsl, c"cs_5_0")?;
         let description = D3D12_COMPUTE_PIPELINE_STATE_DESC {
             pRootSignature: lent(signature),
             CS: D3D12_SHADER_BYTECODE { pShaderBytecode: code.as_ptr().cast(), BytecodeLength: code.len() },
             ..Default::default()
         };
         // SAFETY: the code and the signature outlive the call.
-        unsafe { self.raw.CreateComputePipelineState(&description) }.expect("CreateComputePipelineState")
+        unsafe { self.raw.CreateComputePipelineState(&description) }.named("CreateComputePipelineState")
     }
 
     /// A heap with room for `count` views.
-    pub fn descriptors(&self, count: u32) -> Descriptors {
+    pub fn descriptors(&self, count: u32) -> Result<Descriptors> {
         let description = D3D12_DESCRIPTOR_HEAP_DESC {
             Type: D3D12_DESCRIPTOR_HEAP_TYPE_CBV_SRV_UAV,
             NumDescriptors: count,
@@ -122,8 +123,8 @@ impl Gpu {
             NodeMask: 0,
         };
         // SAFETY: the description outlives the call.
-        let raw = unsafe { self.raw.CreateDescriptorHeap(&description) }.expect("CreateDescriptorHeap");
-        Descriptors { raw, device: self.raw.clone(), count }
+        let raw = unsafe { self.raw.CreateDescriptorHeap(&description) }.named("CreateDescriptorHeap")?;
+        Ok(Descriptors { raw, device: self.raw.clone(), count })
     }
 }
 
