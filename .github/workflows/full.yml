@@ -39,11 +39,11 @@ jobs:
           persist-credentials: false
 
       # LLVM's own installer lacks the AMDGPU target. The manifest calls the programs by Debian's names.
-      - name: Install Clang 22, Ninja, DVC and Rust
+      - name: Install Clang 22, glslang, Ninja, DVC and Rust
         run: |
           $PSNativeCommandUseErrorActionPreference = $true
           git config --global core.longpaths true
-          & "$env:CONDA\Scripts\conda.exe" create -y -p C:\llvm --override-channels -c conda-forge clang=22 lld=22
+          & "$env:CONDA\Scripts\conda.exe" create -y -p C:\llvm --override-channels -c conda-forge clang=22 lld=22 glslang
           Copy-Item C:\llvm\Library\bin\clang.exe C:\llvm\Library\bin\clang-22.exe -Force
           Copy-Item C:\llvm\Library\bin\ld.lld.exe C:\llvm\Library\bin\ld.lld-22.exe -Force
           'C:\llvm\Library\bin' >> $env:GITHUB_PATH

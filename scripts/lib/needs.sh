@@ -11,6 +11,7 @@ BUILD_PACKAGES=(
     "gcc-mingw-w64-x86-64-win32 x86_64-w64-mingw32-gcc"
     "clang-22 clang-22"
     "lld-22 ld.lld-22"
+    "glslang-tools glslangValidator"
 )
 
 TEST_PACKAGES=(

@@ -1,7 +1,7 @@
 //! File access whose errors name the file.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
@@ -15,4 +15,8 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 
 pub(crate) fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).map_err(|reason| Error::File { action: "create", path: path.into(), reason })
+}
+
+pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
+    std::path::absolute(path).map_err(|reason| Error::File { action: "find", path: path.into(), reason })
 }

@@ -28,11 +28,13 @@ pub mod check;
 pub mod cli;
 pub mod cost;
 pub mod device;
+pub mod dist;
 mod error;
 mod files;
 mod native;
 mod rig;
 pub mod scan;
+pub mod supplies;
 
 pub use buffer::{Buffer, poison};
 pub use chain::{ChainedResult, compare_chain};

@@ -31,6 +31,7 @@ fn a_dll_that_only_mentions_the_formats_passes() {
     dll(&sandbox, "nvcuda.dll", &[b"\x50\xED\x55\xBA\xB1\x43\x62\x46", words.as_bytes(), &registry].concat(), "");
     sandbox.sh("p/files", "cp nvcuda.dll d4r_nvngx.dll; zip -q both.zip *.dll");
     sandbox.write("p/files/notes.txt", "Modules start with `.version 8.0` and `.target sm_89`.\n");
+    sandbox.write("p/files/shader.spv", std::fs::read(d4r_harness::dist("shaders/probe_row_sum.spv")).unwrap());
     release(&sandbox).ok();
 }
 
@@ -46,7 +47,9 @@ fn each_kind_is_caught_under_another_name_and_inside_archives() {
     sandbox.write("p/files/e.txt", "kernel dltss_pwin_enc0_layer\nlaunch 2 2 1 32 1 2 0\nargs 176\n");
     let mut random = fastrand::Rng::with_seed(1);
     let halves = (0..67264 / 2).flat_map(|_| (random.u16(0x1000..0x3C00) | random.u16(..2) << 15).to_le_bytes());
-    sandbox.write("p/files/f.dat", halves.collect::<Vec<_>>());
+    let weights: Vec<u8> = halves.collect();
+    sandbox.write("p/files/f.dat", &weights);
+    sandbox.write("p/files/f.spv", [&b"\x03\x02\x23\x07"[..], &weights].concat());
     sandbox.write("p/files/g.so", [&b"\x7FELF\x02\x01\x01"[..], &[0; 9], b"\x02\0\xBE\0", &[0; 44]].concat());
     sandbox.write("p/files/NVNGX_DLSS.DLL", "text");
     sandbox.write("p/files/replay-000001-layer/notes", "text");
@@ -59,6 +62,7 @@ fn each_kind_is_caught_under_another_name_and_inside_archives() {
         ("d.txt", "PTX text, by its content"),
         ("e.txt", "a launch capture, by its content"),
         ("f.dat", "raw data, which may be NVIDIA's weights, by its content"),
+        ("f.spv", "raw data, which may be NVIDIA's weights, by its content"),
         ("g.so", "a cubin, by its content"),
         ("NVNGX_DLSS.DLL", "one of NVIDIA's libraries, by its name"),
         ("replay-000001-layer/notes", "a launch capture, by its name"),

@@ -26,7 +26,7 @@ fn stand_in_for_downloads(machine: &Machine) {
 #[test]
 fn a_fresh_machine_is_told_first_and_set_up_once() {
     let machine = Machine::fresh();
-    let packages = "gcc git gcc-mingw-w64-x86-64-win32 clang-22 lld-22 cargo-web rust-web-src\n";
+    let packages = "gcc git gcc-mingw-w64-x86-64-win32 clang-22 lld-22 glslang-tools cargo-web rust-web-src\n";
     let steps = [packages, "library for x86_64", "+ apt-get update", packages, "from source", "+ d4r-forge build -j 1"];
     machine.run("scripts/build -j 1").assert(0, &steps);
     assert!(machine.path(WINDOWS_LIB).join("rsend.o").exists());

@@ -1,0 +1,111 @@
+//! The files and folders under test, and how they reach a gate's process.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{Path, PathBuf};
+
+/// A file or folder that the doctor tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    /// The dist's top folder.
+    Dist,
+    /// With `--game`, the folder of the game's real executable.
+    Game,
+    /// The folder with one folder of code objects for each target.
+    Kernels,
+    /// Our NGX shim.
+    Shim,
+    /// Our CUDA layer.
+    Cuda,
+    /// Our NVAPI layer.
+    Nvapi,
+    /// HIP's root folder.
+    Hip,
+    /// ZLUDA's driver.
+    Zluda,
+    /// NVIDIA's `_nvngx.dll`.
+    NgxCore,
+    /// NVIDIA's `nvngx_dlss.dll`.
+    Dlss,
+}
+
+pub struct Row {
+    pub part: Part,
+    /// Its name in the summary.
+    pub key: &'static str,
+    /// Its name in a sentence.
+    pub what: &'static str,
+    /// The variable through which our DLLs find it, and so may the user name it.
+    pub variable: Option<&'static str>,
+    /// How to supply it.
+    pub remedy: &'static str,
+}
+
+const UNPACK: &str = "unpack the whole download and run its bin\\d4r.exe, or give `--dist DIR`";
+const ON_WINDOWS: &str = "this part of d4r is for Windows; run the dist's bin\\d4r.exe there";
+const OURS: &str = if cfg!(windows) { UNPACK } else { ON_WINDOWS };
+
+const fn row(part: Part, [key, what]: [&'static str; 2], variable: Option<&'static str>, remedy: &'static str) -> Row {
+    Row { part, key, what, variable, remedy }
+}
+
+pub const PARTS: [Row; 10] = [
+    row(Part::Dist, ["dist", "d4r's dist"], None, UNPACK),
+    row(Part::Game, ["game", "the game"], None, "give `--game GAME`"),
+    row(Part::Kernels, ["kernels", "d4r's kernel folder"], Some("D4R_ZLUDA_NATIVE_DIR"), UNPACK),
+    row(Part::Shim, ["shim", "d4r's NGX shim"], None, OURS),
+    row(Part::Cuda, ["cuda", "d4r's CUDA layer"], Some("D4R_NVCUDA_DLL"), OURS),
+    row(Part::Nvapi, ["nvapi", "d4r's NVAPI layer"], Some("D4R_NVAPI_DLL"), OURS),
+    row(
+        Part::Hip,
+        ["hip", "AMD's HIP runtime"],
+        Some("D4R_HIP_ROOT"),
+        if cfg!(windows) {
+            "unpack HIP 7 (AMD's TheRock build is the one known not to leak), and give `--hip DIR`, where DIR holds \
+             bin\\amdhip64_7.dll; the display driver's own copy is not used"
+        } else {
+            "install ROCm, and give `--hip DIR`, where DIR holds lib/libamdhip64.so.7"
+        },
+    ),
+    row(Part::Zluda, ["zluda", "ZLUDA"], Some("D4R_CUDA_BACKEND"), "unpack ZLUDA's release, and give `--zluda PATH`"),
+    row(
+        Part::NgxCore,
+        ["ngx_core", "NVIDIA's _nvngx.dll"],
+        Some("D4R_NGX_CORE"),
+        "give your own _nvngx.dll with `--ngx-core FILE`, and nvngx_dlss.dll with `--dlss FILE`",
+    ),
+    row(
+        Part::Dlss,
+        ["dlss", "NVIDIA's nvngx_dlss.dll"],
+        Some("D4R_DLSS_DLL"),
+        "give your own nvngx_dlss.dll with `--dlss FILE`, and _nvngx.dll with `--ngx-core FILE`",
+    ),
+];
+
+impl Part {
+    pub fn row(self) -> &'static Row {
+        &PARTS[self as usize]
+    }
+}
+
+impl Row {
+    /// The variable that tells a gate's process where the part is.
+    pub fn carrier(&self) -> String {
+        format!("D4R_DOCTOR_{}", self.key.to_uppercase())
+    }
+}
+
+/// Where each part is expected, as an absolute path. It may not be there.
+#[derive(Default)]
+pub struct Parts(pub BTreeMap<Part, PathBuf>);
+
+impl Parts {
+    /// What the runner passed to this process.
+    pub fn inherited() -> Self {
+        Self(PARTS.iter().filter_map(|row| Some((row.part, env::var_os(row.carrier())?.into()))).collect())
+    }
+
+    pub fn get(&self, part: Part) -> Option<&Path> {
+        self.0.get(&part).map(PathBuf::as_path)
+    }
+}
