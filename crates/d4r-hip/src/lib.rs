@@ -10,8 +10,10 @@
 //! # Ok::<(), d4r_hip::Error>(())
 //! ```
 
+mod abilities;
 mod device;
 mod error;
+pub mod external;
 mod foreign;
 mod image;
 pub mod library;
@@ -23,7 +25,9 @@ mod runtime;
 mod stream;
 mod surface;
 mod target;
+mod version;
 
+pub use abilities::Abilities;
 pub use device::{Device, Luid, PciAddress};
 pub use error::Error;
 pub use memory::{DevicePtr, Memory};
@@ -32,3 +36,4 @@ pub use runtime::{Runtime, root_from_env};
 pub use stream::{Event, Stream};
 pub use surface::Surface;
 pub use target::Target;
+pub use version::Version;

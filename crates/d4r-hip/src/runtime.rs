@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use crate::external::{FenceValue, MappedRange, MemoryImport, SemaphoreImport};
 use crate::library::Library;
 use crate::properties::{self, Properties};
-use crate::{Device, DevicePtr, Error, device};
+use crate::{Abilities, Device, DevicePtr, Error, Luid, Version, device};
 
 /// The runtime's file under a HIP root, best first.
 const FILES: &[&str] =
@@ -84,6 +85,38 @@ functions! {
     event_elapsed = "hipEventElapsedTime"(milliseconds: *mut f32, start: Handle, end: Handle);
 }
 
+/// Declares functions that few callers need. Each is looked up when it is called, so a runtime without it still loads.
+macro_rules! optional_functions {
+    ($($method:ident = $symbol:literal ($($argument:ident: $type:ty),*);)*) => {
+        impl Runtime {
+            $(pub(crate) unsafe fn $method(&self, $($argument: $type),*) -> Result<(), Error> {
+                // SAFETY: the table gives the function its type from `hip_runtime_api.h`, and the caller keeps its
+                // contract.
+                unsafe {
+                    let function = self.library.function::<unsafe extern "C" fn($($type),*) -> i32>($symbol)?;
+                    self.check($symbol, function($($argument),*))
+                }
+            })*
+        }
+    };
+}
+
+optional_functions! {
+    runtime_version = "hipRuntimeGetVersion"(version: *mut i32);
+    memory_info = "hipMemGetInfo"(free: *mut usize, total: *mut usize);
+    import_memory = "hipImportExternalMemory"(memory: *mut Handle, description: *const MemoryImport);
+    map_memory = "hipExternalMemoryGetMappedBuffer"(address: *mut DevicePtr, memory: Handle, range: *const MappedRange);
+    destroy_import = "hipDestroyExternalMemory"(memory: Handle);
+    import_semaphore = "hipImportExternalSemaphore"(semaphore: *mut Handle, description: *const SemaphoreImport);
+    destroy_semaphore = "hipDestroyExternalSemaphore"(semaphore: Handle);
+    wait_semaphores = "hipWaitExternalSemaphoresAsync"(
+        semaphores: *const Handle, values: *const FenceValue, count: u32, stream: u64
+    );
+    signal_semaphores = "hipSignalExternalSemaphoresAsync"(
+        semaphores: *const Handle, values: *const FenceValue, count: u32, stream: u64
+    );
+}
+
 /// One of HIP's opaque pointers.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(transparent)]
@@ -127,10 +160,44 @@ impl Runtime {
 
     /// The device that DLSS runs on: the first gfx1201, or else the first gfx1200.
     pub fn dlss_device(&self) -> Result<Device, Error> {
+        device::choose(self.true_devices()?)
+    }
+
+    /// The device that is the adapter with this LUID, or `None` if HIP does not know the adapter.
+    ///
+    /// Fails if DLSS cannot run on it.
+    pub fn dlss_device_at(&self, luid: Luid) -> Result<Option<Device>, Error> {
+        let device = self.true_devices()?.into_iter().find(|device| device.luid == luid);
+        device.map(|device| device::choose(vec![device])).transpose()
+    }
+
+    /// The devices, unless HIP has been told to lie about their target.
+    fn true_devices(&self) -> Result<Vec<Device>, Error> {
         if env::var_os("HSA_OVERRIDE_GFX_VERSION").is_some_and(|version| !version.is_empty()) {
             return Err(Error::Spoofed);
         }
-        device::choose(self.devices()?)
+        self.devices()
+    }
+
+    /// The runtime's own version.
+    pub fn version(&self) -> Result<Version, Error> {
+        let mut number = 0;
+        // SAFETY: `number` is writable.
+        unsafe { self.runtime_version(&mut number) }?;
+        Ok(Version::from_number(number.unsigned_abs()))
+    }
+
+    /// The bytes that are free on the selected device.
+    pub fn free_memory(&self) -> Result<usize, Error> {
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: both are writable.
+        unsafe { self.memory_info(&mut free, &mut total) }?;
+        Ok(free)
+    }
+
+    /// What `device` can do.
+    pub fn abilities(&self, device: &Device) -> Result<Abilities, Error> {
+        Ok(Abilities::new(&self.properties(device.ordinal)?))
     }
 
     /// Makes `device` the one on which this thread creates memory, modules, streams and events.
@@ -141,10 +208,14 @@ impl Runtime {
 
     /// The device with this number. HIP must have been started.
     pub fn device(&self, ordinal: i32) -> Result<Device, Error> {
+        Ok(Device::new(ordinal, &self.properties(ordinal)?))
+    }
+
+    fn properties(&self, ordinal: i32) -> Result<Properties, Error> {
         let mut properties = Properties([0; properties::SIZE]);
         // SAFETY: `properties` has the structure's size and alignment.
         unsafe { self.get_device_properties(&mut properties, ordinal) }?;
-        Ok(Device::new(ordinal, &properties))
+        Ok(properties)
     }
 
     fn check(&self, function: &'static str, code: i32) -> Result<(), Error> {
