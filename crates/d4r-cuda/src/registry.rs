@@ -9,14 +9,21 @@ use crate::abi::Handle;
 /// No pointer has these upper bits, so a handle of ours is known as such even after its object is gone.
 const OWN_TAG: u64 = 0xD4D4 << 48;
 
-impl Handle {
+/// The handles that the layer makes itself.
+pub(crate) trait Own {
     /// A handle that no backend has, and that is never used again.
-    pub(crate) fn mint() -> Self {
+    fn mint() -> Self;
+
+    fn is_own(&self) -> bool;
+}
+
+impl Own for Handle {
+    fn mint() -> Self {
         static LAST: AtomicU64 = AtomicU64::new(OWN_TAG);
         Self(LAST.fetch_add(16, Relaxed) + 16)
     }
 
-    pub(crate) fn is_own(self) -> bool {
+    fn is_own(&self) -> bool {
         self.0 >> 48 == OWN_TAG >> 48
     }
 }

@@ -61,3 +61,26 @@ fn open(path: &Path) -> Result<libloading::Library, libloading::Error> {
     // SAFETY: the user named this library to be run, and that includes its initialisers.
     unsafe { libloading::Library::new(path) }
 }
+
+/// The file of the DLL or program that this code is linked into.
+#[cfg(windows)]
+pub fn own_file() -> Option<PathBuf> {
+    use std::ffi::{OsString, c_void};
+    use std::os::windows::ffi::OsStringExt;
+
+    unsafe extern "system" {
+        /// The linker's name for this module's handle.
+        static __ImageBase: c_void;
+        fn GetModuleFileNameW(module: *const c_void, name: *mut u16, capacity: u32) -> u32;
+    }
+    let mut name = vec![0; 1 << 15];
+    // SAFETY: the buffer has that capacity, which is the longest that a path can be.
+    let length = unsafe { GetModuleFileNameW(&raw const __ImageBase, name.as_mut_ptr(), name.len() as u32) };
+    (length != 0).then(|| OsString::from_wide(&name[..length as usize]).into())
+}
+
+/// Only Windows has a use for it.
+#[cfg(not(windows))]
+pub fn own_file() -> Option<PathBuf> {
+    None
+}

@@ -110,10 +110,10 @@ optional_functions! {
     import_semaphore = "hipImportExternalSemaphore"(semaphore: *mut Handle, description: *const SemaphoreImport);
     destroy_semaphore = "hipDestroyExternalSemaphore"(semaphore: Handle);
     wait_semaphores = "hipWaitExternalSemaphoresAsync"(
-        semaphores: *const Handle, values: *const FenceValue, count: u32, stream: u64
+        semaphores: *const Handle, values: *const FenceValue, count: u32, stream: *mut c_void
     );
     signal_semaphores = "hipSignalExternalSemaphoresAsync"(
-        semaphores: *const Handle, values: *const FenceValue, count: u32, stream: u64
+        semaphores: *const Handle, values: *const FenceValue, count: u32, stream: *mut c_void
     );
 }
 

@@ -53,12 +53,26 @@ fn the_layouts_are_those_of_hips_header() {
          hipError_t (*on_event[])(hipEvent_t) = {{hipEventDestroy, hipEventSynchronize}};
          hipError_t (*record)(hipEvent_t, hipStream_t) = hipEventRecord;
          hipError_t (*elapsed)(float*, hipEvent_t, hipEvent_t) = hipEventElapsedTime;
+         hipError_t (*version)(int*) = hipRuntimeGetVersion;
+         hipError_t (*memory_info)(size_t*, size_t*) = hipMemGetInfo;
+         hipError_t (*import)(hipExternalMemory_t*, const hipExternalMemoryHandleDesc*) = hipImportExternalMemory;
+         hipError_t (*map)(void**, void*, const hipExternalMemoryBufferDesc*) = hipExternalMemoryGetMappedBuffer;
+         hipError_t (*fence)(void**, const hipExternalSemaphoreHandleDesc*) = hipImportExternalSemaphore;
+         hipError_t (*destroy[])(void*) = {{hipDestroyExternalMemory, hipDestroyExternalSemaphore}};
+         hipError_t (*wait)(void* const*, const hipExternalSemaphoreWaitParams*, U, hipStream_t) =
+             hipWaitExternalSemaphoresAsync;
+         hipError_t (*signal)(void* const*, const hipExternalSemaphoreSignalParams*, U, hipStream_t) =
+             hipSignalExternalSemaphoresAsync;
+         static_assert(HIP_VERSION == HIP_VERSION_MAJOR * 10000000 + HIP_VERSION_MINOR * 100000 + HIP_VERSION_PATCH);
          #define IS(marker, value) static_assert(__builtin_constant_p(1) ? (size_t)marker == value : false);
          IS(HIP_LAUNCH_PARAM_BUFFER_POINTER, 1) IS(HIP_LAUNCH_PARAM_BUFFER_SIZE, 2) IS(HIP_LAUNCH_PARAM_END, 3)\n",
         properties::SIZE
     );
-    for properties::Field { name, offset, size } in properties::FIELDS {
+    for properties::Field { name, offset, size } in properties::FIELDS.iter().chain(&d4r_hip::Abilities::FIELDS) {
         writeln!(source, "static_assert(offsetof(P, {name}) == {offset} && sizeof(P::{name}) == {size});").unwrap();
+    }
+    for (expression, value) in d4r_hip::external::LAYOUT {
+        writeln!(source, "static_assert({expression} == {value});").unwrap();
     }
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("layouts.cpp");
