@@ -5,6 +5,7 @@ use std::sync::Arc;
 use d4r_hip::Kernel;
 use d4r_ptx::Entry;
 
+use crate::registry::Own;
 use crate::abi::Handle;
 use crate::error::{Error, INVALID_HANDLE, NOT_SUPPORTED, Result};
 use crate::layer::Layer;

@@ -35,6 +35,7 @@ use std::sync::LazyLock;
 
 use d4r_dll::Log;
 
+pub use d4r_cuda_api::abi;
 pub use exports::EntryPoint;
 pub use lookup::{SUPERSEDED, is_withheld};
 pub use table::ENTRY_POINTS;

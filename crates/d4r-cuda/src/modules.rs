@@ -9,6 +9,7 @@ use std::sync::Arc;
 use d4r_ptx::image::{ImageError, unpack};
 use d4r_ptx::{Entry, Identity, Options, Outline};
 
+use crate::registry::Own;
 use crate::abi::Handle;
 use crate::error::{Error, FILE_NOT_FOUND, INVALID_HANDLE, INVALID_IMAGE, INVALID_VALUE, NOT_FOUND, Result};
 use crate::functions::Function;

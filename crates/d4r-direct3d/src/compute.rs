@@ -3,11 +3,10 @@
 use std::ffi::CStr;
 
 use windows::Win32::Foundation::E_POINTER;
-use windows::Win32::Graphics::Direct3D::Fxc::D3DCompile;
 use windows::Win32::Graphics::Direct3D::ID3DBlob;
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::Win32::Graphics::Dxgi::Common::DXGI_FORMAT;
-use windows::core::{PCSTR, s};
+
 
 use crate::{Error, Gpu, List, Named, Result, Texture, lent};
 
@@ -51,10 +50,11 @@ fn compiled(call: &'static str, run: impl FnOnce(&mut Option<ID3DBlob>, &mut Opt
 
 /// Compiles the function `main` for a profile such as `cs_5_0`.
 pub fn compile(hlsl: &str, profile: &CStr) -> Result<Vec<u8>> {
-    let (text, profile) = (hlsl.as_ptr().cast(), PCSTR(profile.as_ptr().cast()));
+    let (compile, none) = (crate::system::compiler()?, std::ptr::null());
+    let (text, main) = (hlsl.as_ptr(), c"main".as_ptr());
     compiled("D3DCompile", |code, messages| {
         // SAFETY: the text has the given length, and the names end in a zero.
-        unsafe { D3DCompile(text, hlsl.len(), None, None, None, s!("main"), profile, 0, 0, code, Some(messages)) }
+        unsafe { compile(text, hlsl.len(), none, none, none, main, profile.as_ptr(), 0, 0, code, messages) }.ok()
     })
 }
 
@@ -94,9 +94,10 @@ impl Gpu {
             pParameters: parameters.as_ptr(),
             ..Default::default()
         };
+        let serialise = crate::system::serialiser()?;
         let bytes = compiled("D3D12SerializeRootSignature", |code, messages| {
             // SAFETY: the parameters and their ranges outlive the call.
-            unsafe { D3D12SerializeRootSignature(&description, D3D_ROOT_SIGNATURE_VERSION_1, code, Some(messages)) }
+            unsafe { serialise(&description, D3D_ROOT_SIGNATURE_VERSION_1, code, messages) }.ok()
         })?;
         // SAFETY: the bytes are a serialised root signature.
         unsafe { self.raw.CreateRootSignature(0, &bytes) }.named("CreateRootSignature")

@@ -1,12 +1,11 @@
 //! The device, with a direct queue.
 
 use windows::Win32::Foundation::LUID;
-use windows::Win32::Graphics::Direct3D::D3D_FEATURE_LEVEL_11_0;
 use windows::Win32::Graphics::Direct3D12::*;
-use windows::Win32::Graphics::Dxgi::{CreateDXGIFactory1, IDXGIAdapter1, IDXGIFactory4};
+use windows::Win32::Graphics::Dxgi::IDXGIAdapter1;
 use windows::core::IUnknown;
 
-use crate::{List, Named, Queue, Result, created};
+use crate::{List, Named, Queue, Result, system};
 
 /// An adapter's device. D3D12 gives a process one device an adapter, so two of these may share it.
 pub struct Gpu {
@@ -30,10 +29,7 @@ impl Gpu {
     }
 
     fn create(adapter: Option<&IUnknown>) -> Result<Self> {
-        let raw = created("D3D12CreateDevice", |out| {
-            // SAFETY: `out` is valid for the call.
-            unsafe { D3D12CreateDevice(adapter, D3D_FEATURE_LEVEL_11_0, out) }
-        })?;
+        let raw = system::create_device(adapter)?;
         Ok(Self { queue: Queue::new(&raw, D3D12_COMMAND_LIST_TYPE_DIRECT)?, raw })
     }
 
@@ -59,9 +55,6 @@ impl Gpu {
 }
 
 fn adapter(luid: LUID) -> Result<IDXGIAdapter1> {
-    // SAFETY: neither call takes a pointer.
-    unsafe {
-        let factory: IDXGIFactory4 = CreateDXGIFactory1().named("CreateDXGIFactory1")?;
-        factory.EnumAdapterByLuid(luid).named("EnumAdapterByLuid")
-    }
+    // SAFETY: the call takes no pointer.
+    unsafe { system::factory()?.EnumAdapterByLuid(luid) }.named("EnumAdapterByLuid")
 }

@@ -88,15 +88,20 @@ impl List {
 
 fn locations(texture: &Texture, buffer: &Buffer) -> (D3D12_TEXTURE_COPY_LOCATION, D3D12_TEXTURE_COPY_LOCATION) {
     assert!(texture.footprint_size() <= buffer.size, "the buffer is smaller than the texture's footprint");
-    let footprint = D3D12_PLACED_SUBRESOURCE_FOOTPRINT { Offset: 0, Footprint: texture.footprint };
+    copy_locations(&texture.raw, 0, &buffer.raw, texture.footprint)
+}
+
+/// The two ends of a copy between a texture's subresource and the start of a buffer. They hold no references.
+pub fn copy_locations(texture: &ID3D12Resource, subresource: u32, buffer: &ID3D12Resource, footprint: D3D12_SUBRESOURCE_FOOTPRINT) -> (D3D12_TEXTURE_COPY_LOCATION, D3D12_TEXTURE_COPY_LOCATION) {
+    let footprint = D3D12_PLACED_SUBRESOURCE_FOOTPRINT { Offset: 0, Footprint: footprint };
     (
         D3D12_TEXTURE_COPY_LOCATION {
-            pResource: lent(&texture.raw),
+            pResource: lent(texture),
             Type: D3D12_TEXTURE_COPY_TYPE_SUBRESOURCE_INDEX,
-            Anonymous: D3D12_TEXTURE_COPY_LOCATION_0 { SubresourceIndex: 0 },
+            Anonymous: D3D12_TEXTURE_COPY_LOCATION_0 { SubresourceIndex: subresource },
         },
         D3D12_TEXTURE_COPY_LOCATION {
-            pResource: lent(&buffer.raw),
+            pResource: lent(buffer),
             Type: D3D12_TEXTURE_COPY_TYPE_PLACED_FOOTPRINT,
             Anonymous: D3D12_TEXTURE_COPY_LOCATION_0 { PlacedFootprint: footprint },
         },

@@ -71,10 +71,8 @@ impl Gpu {
     pub fn buffer(&self, heap: D3D12_HEAP_TYPE, size: usize) -> Result<Buffer> {
         let writable = heap == D3D12_HEAP_TYPE_DEFAULT;
         let description = D3D12_RESOURCE_DESC {
-            Dimension: D3D12_RESOURCE_DIMENSION_BUFFER,
-            Layout: D3D12_TEXTURE_LAYOUT_ROW_MAJOR,
             Flags: if writable { D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS } else { D3D12_RESOURCE_FLAG_NONE },
-            ..single_level(size as u64, 1)
+            ..buffer_description(size as u64)
         };
         Ok(Buffer { raw: self.resource(heap, &description)?, size })
     }
@@ -111,19 +109,8 @@ impl Gpu {
             Flags: flags,
             ..single_level(width.into(), height)
         };
-        // The depth plane of D32S8 is copied as 32-bit pixels, but Wine's footprint counts the stencil too.
-        let plane = match format {
-            DXGI_FORMAT_R32G8X24_TYPELESS | DXGI_FORMAT_D32_FLOAT_S8X24_UINT => DXGI_FORMAT_R32_TYPELESS,
-            _ => format,
-        };
-        let copied = D3D12_RESOURCE_DESC { Format: plane, ..description };
-        let (mut placed, mut row_bytes) = (D3D12_PLACED_SUBRESOURCE_FOOTPRINT::default(), 0);
-        // SAFETY: each output has room for the one subresource.
-        unsafe {
-            self.raw.GetCopyableFootprints(&copied, 0, 1, 0, Some(&mut placed), None, Some(&mut row_bytes), None)
-        };
-        let raw = self.resource(D3D12_HEAP_TYPE_DEFAULT, &description)?;
-        Ok(Texture { raw, footprint: placed.Footprint, row_bytes: row_bytes as usize })
+        let (footprint, row_bytes) = footprint(&self.raw, format, width, height);
+        Ok(Texture { raw: self.resource(D3D12_HEAP_TYPE_DEFAULT, &description)?, footprint, row_bytes })
     }
 
     /// An upload buffer that holds unpadded `rows`, laid out as the texture's footprint.
@@ -155,6 +142,25 @@ impl Gpu {
         let pitch = texture.footprint.RowPitch as usize;
         copy.mapped(|bytes| bytes.chunks(pitch).flat_map(|row| &row[..texture.row_bytes]).copied().collect())
     }
+}
+
+/// How the first plane of an image lies in a buffer, and the bytes of one row without padding.
+pub fn footprint(device: &ID3D12Device, format: DXGI_FORMAT, width: u32, height: u32) -> (D3D12_SUBRESOURCE_FOOTPRINT, usize) {
+    // The depth plane of D32S8 is copied as 32-bit pixels, but Wine's footprint counts the stencil too.
+    let plane = match format {
+        DXGI_FORMAT_R32G8X24_TYPELESS | DXGI_FORMAT_D32_FLOAT_S8X24_UINT | DXGI_FORMAT_R32_FLOAT_X8X24_TYPELESS => DXGI_FORMAT_R32_TYPELESS,
+        _ => format,
+    };
+    let description = D3D12_RESOURCE_DESC { Dimension: D3D12_RESOURCE_DIMENSION_TEXTURE2D, Format: plane, ..single_level(width.into(), height) };
+    let (mut placed, mut row_bytes) = (D3D12_PLACED_SUBRESOURCE_FOOTPRINT::default(), 0);
+    // SAFETY: each output has room for the one subresource.
+    unsafe { device.GetCopyableFootprints(&description, 0, 1, 0, Some(&mut placed), None, Some(&mut row_bytes), None) };
+    (placed.Footprint, row_bytes as usize)
+}
+
+/// A buffer of `size` bytes, with no flags.
+pub fn buffer_description(size: u64) -> D3D12_RESOURCE_DESC {
+    D3D12_RESOURCE_DESC { Dimension: D3D12_RESOURCE_DIMENSION_BUFFER, Layout: D3D12_TEXTURE_LAYOUT_ROW_MAJOR, ..single_level(size, 1) }
 }
 
 fn single_level(width: u64, height: u32) -> D3D12_RESOURCE_DESC {
