@@ -98,7 +98,7 @@ fn list_sites(list: &ID3D12GraphicsCommandList) -> Vec<Site> {
 }
 
 /// Hooks point into this module, so it must outlast any `FreeLibrary`.
-fn pin() -> Result<(), Error> {
+pub fn pin() -> Result<(), Error> {
     const PIN_BY_ADDRESS: u32 = 1 | 4;
     unsafe extern "system" {
         fn GetModuleHandleExW(flags: u32, address: *const c_void, module: *mut *mut c_void) -> i32;

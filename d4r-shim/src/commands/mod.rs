@@ -13,7 +13,6 @@
 
 mod arguments;
 mod boundary;
-mod exports;
 mod hook;
 mod install;
 mod list;
@@ -30,7 +29,9 @@ use std::ffi::c_void;
 use windows::Win32::Graphics::Direct3D12::*;
 
 pub use boundary::{Direction, Located, Submission, Use};
+pub(crate) use hook::{contained, unobserved};
 pub use install::install;
+pub(crate) use install::pin;
 
 use crate::recording::Refusal;
 
@@ -63,7 +64,7 @@ fn failed(call: &'static str) -> impl FnOnce(windows::core::Error) -> Error {
 }
 
 /// The device of a list or a queue.
-fn device_of(child: &ID3D12DeviceChild) -> Result<ID3D12Device, Error> {
+pub(crate) fn device_of(child: &ID3D12DeviceChild) -> Result<ID3D12Device, Error> {
     let mut device = None;
     // SAFETY: the object is live, and the output is valid for the call.
     unsafe { child.GetDevice(&mut device) }.map_err(failed("GetDevice"))?;
