@@ -55,7 +55,10 @@ impl Role {
     pub fn stated(&self, from: Parameters) -> Option<ResourceState> {
         let get = |end| from.get::<u32>(&CString::new(format!("D4R.{}.State{end}", self.name)).ok()?);
         if get(".Enhanced").is_some_and(|enhanced| enhanced != 0) {
-            return Some(ResourceState::Enhanced { layout: get(".Layout").unwrap_or(0), access: get(".Access").unwrap_or(0) });
+            return Some(ResourceState::Enhanced {
+                layout: get(".Layout").unwrap_or(0),
+                access: get(".Access").unwrap_or(0),
+            });
         }
         get("").map(ResourceState::Legacy)
     }

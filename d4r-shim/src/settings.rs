@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{env, fs, io};
 
 use d4r_dll::{Log, setting, switch};
+use d4r_hip::Target;
 use d4r_hip::library::own_file;
 use d4r_settings::{InitForm, Layout, Model, wait_limit};
 
@@ -82,13 +83,14 @@ pub fn hip_root() -> Result<PathBuf> {
 }
 
 /// The pixel kernels' code object for a target.
-pub fn pixel_kernels(target: &str) -> Result<PathBuf> {
+pub fn pixel_kernels(target: Target) -> Result<PathBuf> {
     if let Some(file) = path("D4R_FORMAT_MODULE")? {
         return Ok(file);
     }
     let beside_shim = || Some(Layout { folder: own_file()?.parent()?.into() }.native());
     let folders = [path("D4R_ZLUDA_NATIVE_DIR")?, beside_shim()];
-    let files: Vec<_> = folders.iter().flatten().map(|folder| folder.join(target).join(d4r_pixel::CODE_OBJECT)).collect();
+    let files: Vec<_> =
+        folders.iter().flatten().map(|folder| folder.join(target.to_string()).join(d4r_pixel::CODE_OBJECT)).collect();
     let missing = || Failure::platform(format!("there are no pixel kernels for {target}; looked for {files:?}"));
     files.iter().find(|file| file.is_file()).cloned().ok_or_else(missing)
 }

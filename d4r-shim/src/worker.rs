@@ -77,7 +77,9 @@ fn has_ended(thread: &JoinHandle<()>) -> bool {
 
     use windows::Win32::Foundation::{HANDLE, WAIT_OBJECT_0};
     // SAFETY: the handle is the thread's, and is open.
-    unsafe { windows::Win32::System::Threading::WaitForSingleObject(HANDLE(thread.as_raw_handle()), 0) == WAIT_OBJECT_0 }
+    unsafe {
+        windows::Win32::System::Threading::WaitForSingleObject(HANDLE(thread.as_raw_handle()), 0) == WAIT_OBJECT_0
+    }
 }
 
 #[cfg(not(windows))]

@@ -149,7 +149,8 @@ impl Driver {
         const NAME: &str = "d4r_cuda_launch_counts";
         let mut counts = LaunchCounts::default();
         // SAFETY: that is the function's type, and `counts` is writable.
-        let code = unsafe { self.library.function::<unsafe extern "C" fn(*mut LaunchCounts) -> i32>(NAME)?(&mut counts) };
+        let code =
+            unsafe { self.library.function::<unsafe extern "C" fn(*mut LaunchCounts) -> i32>(NAME)?(&mut counts) };
         check(NAME, code).map(|()| counts)
     }
 

@@ -55,6 +55,8 @@ impl Function<'_> {
         let ([grid_x, grid_y], [block_x, block_y]) = (grid, block);
         let (driver, list) = (&self.module.driver, parameters.as_ptr());
         // SAFETY: the caller's promise.
-        unsafe { driver.launch(self.handle, grid_x, grid_y, 1, block_x, block_y, 1, 0, Handle::NULL, list, ptr::null()) }
+        unsafe {
+            driver.launch(self.handle, grid_x, grid_y, 1, block_x, block_y, 1, 0, Handle::NULL, list, ptr::null())
+        }
     }
 }

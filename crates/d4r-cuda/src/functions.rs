@@ -5,12 +5,12 @@ use std::sync::Arc;
 use d4r_hip::Kernel;
 use d4r_ptx::Entry;
 
-use crate::registry::Own;
 use crate::abi::Handle;
 use crate::error::{Error, INVALID_HANDLE, NOT_SUPPORTED, Result};
 use crate::layer::Layer;
 use crate::native::Native;
 use crate::pointers::{Opaque, Out};
+use crate::registry::Own;
 
 pub struct Function {
     pub entry: Entry,

@@ -6,7 +6,6 @@
 //! Handles stay the backend's own wherever it has one, so that calls which we do not know keep working. The
 //! exceptions are surfaces, native kernels, and modules that were never translated.
 
-
 mod arguments;
 mod arrays;
 mod bitcode;

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use d4r_ptx::image::{ImageError, unpack};
 use d4r_ptx::{Entry, Identity, Options, Outline};
 
-use crate::registry::Own;
 use crate::abi::Handle;
 use crate::error::{Error, FILE_NOT_FOUND, INVALID_HANDLE, INVALID_IMAGE, INVALID_VALUE, NOT_FOUND, Result};
 use crate::functions::Function;
 use crate::layer::Layer;
 use crate::native::{self, Card, Native};
 use crate::pointers::{Opaque, Out, Text, fetch};
+use crate::registry::Own;
 use crate::{LOG, bitcode, context, source};
 
 /// The kernels that can be launched, by name.

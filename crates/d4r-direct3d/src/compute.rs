@@ -7,7 +7,6 @@ use windows::Win32::Graphics::Direct3D::ID3DBlob;
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::Win32::Graphics::Dxgi::Common::DXGI_FORMAT;
 
-
 use crate::{Error, Gpu, List, Named, Result, Texture, lent};
 
 /// One root parameter. The first number is its shader register.
@@ -36,7 +35,10 @@ pub struct Descriptors {
 }
 
 /// The bytes that a compiler leaves in its first blob. A failure shows the messages in its second.
-fn compiled(call: &'static str, run: impl FnOnce(&mut Option<ID3DBlob>, &mut Option<ID3DBlob>) -> windows::core::Result<()>) -> Result<Vec<u8>> {
+fn compiled(
+    call: &'static str,
+    run: impl FnOnce(&mut Option<ID3DBlob>, &mut Option<ID3DBlob>) -> windows::core::Result<()>,
+) -> Result<Vec<u8>> {
     let bytes = |blob: ID3DBlob| {
         // SAFETY: a blob owns that many bytes at that address.
         unsafe { std::slice::from_raw_parts(blob.GetBufferPointer().cast::<u8>(), blob.GetBufferSize()) }.to_vec()

@@ -16,12 +16,16 @@ pub struct List {
 
 impl List {
     /// An open list, with `initial` as its pipeline state.
-    pub fn new(device: &ID3D12Device, kind: D3D12_COMMAND_LIST_TYPE, initial: Option<&ID3D12PipelineState>) -> Result<Self> {
+    pub fn new(
+        device: &ID3D12Device,
+        kind: D3D12_COMMAND_LIST_TYPE,
+        initial: Option<&ID3D12PipelineState>,
+    ) -> Result<Self> {
         // SAFETY: the arguments are live objects of this device.
         unsafe {
             let allocator = device.CreateCommandAllocator(kind).named("CreateCommandAllocator")?;
             let raw = device.CreateCommandList(0, kind, &allocator, initial).named("CreateCommandList")?;
- Ok(Self { raw, allocator })
+            Ok(Self { raw, allocator })
         }
     }
 
@@ -92,7 +96,12 @@ fn locations(texture: &Texture, buffer: &Buffer) -> (D3D12_TEXTURE_COPY_LOCATION
 }
 
 /// The two ends of a copy between a texture's subresource and the start of a buffer. They hold no references.
-pub fn copy_locations(texture: &ID3D12Resource, subresource: u32, buffer: &ID3D12Resource, footprint: D3D12_SUBRESOURCE_FOOTPRINT) -> (D3D12_TEXTURE_COPY_LOCATION, D3D12_TEXTURE_COPY_LOCATION) {
+pub fn copy_locations(
+    texture: &ID3D12Resource,
+    subresource: u32,
+    buffer: &ID3D12Resource,
+    footprint: D3D12_SUBRESOURCE_FOOTPRINT,
+) -> (D3D12_TEXTURE_COPY_LOCATION, D3D12_TEXTURE_COPY_LOCATION) {
     let footprint = D3D12_PLACED_SUBRESOURCE_FOOTPRINT { Offset: 0, Footprint: footprint };
     (
         D3D12_TEXTURE_COPY_LOCATION {

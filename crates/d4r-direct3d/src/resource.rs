@@ -102,7 +102,13 @@ impl Gpu {
     }
 
     /// A texture in the default heap.
-    pub fn texture(&self, format: DXGI_FORMAT, width: u32, height: u32, flags: D3D12_RESOURCE_FLAGS) -> Result<Texture> {
+    pub fn texture(
+        &self,
+        format: DXGI_FORMAT,
+        width: u32,
+        height: u32,
+        flags: D3D12_RESOURCE_FLAGS,
+    ) -> Result<Texture> {
         let description = D3D12_RESOURCE_DESC {
             Dimension: D3D12_RESOURCE_DIMENSION_TEXTURE2D,
             Format: format,
@@ -145,13 +151,24 @@ impl Gpu {
 }
 
 /// How the first plane of an image lies in a buffer, and the bytes of one row without padding.
-pub fn footprint(device: &ID3D12Device, format: DXGI_FORMAT, width: u32, height: u32) -> (D3D12_SUBRESOURCE_FOOTPRINT, usize) {
+pub fn footprint(
+    device: &ID3D12Device,
+    format: DXGI_FORMAT,
+    width: u32,
+    height: u32,
+) -> (D3D12_SUBRESOURCE_FOOTPRINT, usize) {
     // The depth plane of D32S8 is copied as 32-bit pixels, but Wine's footprint counts the stencil too.
     let plane = match format {
-        DXGI_FORMAT_R32G8X24_TYPELESS | DXGI_FORMAT_D32_FLOAT_S8X24_UINT | DXGI_FORMAT_R32_FLOAT_X8X24_TYPELESS => DXGI_FORMAT_R32_TYPELESS,
+        DXGI_FORMAT_R32G8X24_TYPELESS | DXGI_FORMAT_D32_FLOAT_S8X24_UINT | DXGI_FORMAT_R32_FLOAT_X8X24_TYPELESS => {
+            DXGI_FORMAT_R32_TYPELESS
+        }
         _ => format,
     };
-    let description = D3D12_RESOURCE_DESC { Dimension: D3D12_RESOURCE_DIMENSION_TEXTURE2D, Format: plane, ..single_level(width.into(), height) };
+    let description = D3D12_RESOURCE_DESC {
+        Dimension: D3D12_RESOURCE_DIMENSION_TEXTURE2D,
+        Format: plane,
+        ..single_level(width.into(), height)
+    };
     let (mut placed, mut row_bytes) = (D3D12_PLACED_SUBRESOURCE_FOOTPRINT::default(), 0);
     // SAFETY: each output has room for the one subresource.
     unsafe { device.GetCopyableFootprints(&description, 0, 1, 0, Some(&mut placed), None, Some(&mut row_bytes), None) };
@@ -160,7 +177,11 @@ pub fn footprint(device: &ID3D12Device, format: DXGI_FORMAT, width: u32, height:
 
 /// A buffer of `size` bytes, with no flags.
 pub fn buffer_description(size: u64) -> D3D12_RESOURCE_DESC {
-    D3D12_RESOURCE_DESC { Dimension: D3D12_RESOURCE_DIMENSION_BUFFER, Layout: D3D12_TEXTURE_LAYOUT_ROW_MAJOR, ..single_level(size, 1) }
+    D3D12_RESOURCE_DESC {
+        Dimension: D3D12_RESOURCE_DIMENSION_BUFFER,
+        Layout: D3D12_TEXTURE_LAYOUT_ROW_MAJOR,
+        ..single_level(size, 1)
+    }
 }
 
 fn single_level(width: u64, height: u32) -> D3D12_RESOURCE_DESC {

@@ -17,9 +17,22 @@ type Blob = *mut Option<ID3DBlob>;
 type Unused = *const c_void;
 
 /// `D3DCompile`.
-pub type Compile = unsafe extern "system" fn(*const u8, usize, Unused, Unused, Unused, *const c_char, *const c_char, u32, u32, Blob, Blob) -> HRESULT;
+pub type Compile = unsafe extern "system" fn(
+    *const u8,
+    usize,
+    Unused,
+    Unused,
+    Unused,
+    *const c_char,
+    *const c_char,
+    u32,
+    u32,
+    Blob,
+    Blob,
+) -> HRESULT;
 /// `D3D12SerializeRootSignature`.
-pub type Serialise = unsafe extern "system" fn(*const D3D12_ROOT_SIGNATURE_DESC, D3D_ROOT_SIGNATURE_VERSION, Blob, Blob) -> HRESULT;
+pub type Serialise =
+    unsafe extern "system" fn(*const D3D12_ROOT_SIGNATURE_DESC, D3D_ROOT_SIGNATURE_VERSION, Blob, Blob) -> HRESULT;
 
 /// A function of a system library, which stays loaded. `F` must be its type.
 unsafe fn function<F>(library: &'static str, name: &CStr) -> Result<F> {
@@ -42,7 +55,8 @@ pub fn serialiser() -> Result<Serialise> {
 }
 
 pub fn create_device(adapter: Option<&IUnknown>) -> Result<ID3D12Device> {
-    type Create = unsafe extern "system" fn(*mut c_void, D3D_FEATURE_LEVEL, &GUID, &mut Option<ID3D12Device>) -> HRESULT;
+    type Create =
+        unsafe extern "system" fn(*mut c_void, D3D_FEATURE_LEVEL, &GUID, &mut Option<ID3D12Device>) -> HRESULT;
     let adapter = adapter.map_or(ptr::null_mut(), Interface::as_raw);
     // SAFETY: the type is that of `d3d12.h`, and the adapter is live or null.
     unsafe {

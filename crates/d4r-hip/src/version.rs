@@ -39,6 +39,9 @@ mod tests {
     fn only_7_2_is_known_to_leak() {
         let leaks = |number| Version::from_number(number).leaks_mapped_buffers();
         assert_eq!(Version::from_number(70_260_201).to_string(), "7.2.60201");
-        assert_eq!([70_151_803, 70_260_201, 70_300_000, 72_000_000, 60_241_134].map(leaks), [false, true, false, false, false]);
+        assert_eq!(
+            [70_151_803, 70_260_201, 70_300_000, 72_000_000, 60_241_134].map(leaks),
+            [false, true, false, false, false]
+        );
     }
 }

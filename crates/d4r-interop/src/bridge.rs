@@ -1,5 +1,6 @@
 //! HIP's end: a stream that follows the shared fence and runs the pixel kernels.
 
+use std::ffi::CStr;
 use std::sync::Arc;
 
 use d4r_hip::external::ExternalSemaphore;
@@ -22,7 +23,10 @@ impl PixelKernels {
     /// Loads the code object on the selected device.
     pub fn load(runtime: &Runtime, code_object: Vec<u8>) -> Result<Self> {
         let module = Module::load(runtime, code_object)?;
-        let kernel = |name| module.kernel(name)?.ok_or_else(|| Error::NoKernel(name.to_string_lossy().into_owned()));
+        let kernel = |name: &CStr| {
+            let name = name.to_string_lossy();
+            module.kernel(&name)?.ok_or_else(|| Error::NoKernel(name.into_owned()))
+        };
         Ok(Self { convert: kernel(Launch::CONVERT)?, scan: kernel(Launch::SCAN)? })
     }
 }

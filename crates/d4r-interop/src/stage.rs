@@ -52,7 +52,9 @@ impl Stage {
         let Form { plane, width, height, dxgi, format } = form;
         let (footprint, row_bytes) = footprint(&bridge.fence().device, dxgi, width, height);
         if row_bytes != width as usize * format.bytes() as usize || (footprint.RowPitch as usize) < row_bytes {
-            return Err(Error::Texture(format!("D3D12 copies {row_bytes} bytes for {width} pixels of the {plane} texture")));
+            return Err(Error::Texture(format!(
+                "D3D12 copies {row_bytes} bytes for {width} pixels of the {plane} texture"
+            )));
         }
         let shared = SharedBuffer::new(bridge, u64::from(footprint.RowPitch) * u64::from(height))?;
         let bytes = width as usize * height as usize * plane.ngx_format().bytes() as usize;

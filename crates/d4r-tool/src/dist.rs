@@ -83,7 +83,8 @@ impl Dist {
     pub fn find(given: Option<&Path>) -> Result<Self> {
         let program = env::current_exe().unwrap_or_default();
         let own = program.ancestors().nth(2).filter(|root| root.join(SUMS).exists() || root.join(RECORD).exists());
-        let missing = || Error::Usage("this d4r lies in no dist; unpack the whole download, or give `--dist DIR`".into());
+        let missing =
+            || Error::Usage("this d4r lies in no dist; unpack the whole download, or give `--dist DIR`".into());
         Self::open(given.or(own).ok_or_else(missing)?)
     }
 
@@ -129,13 +130,12 @@ impl Dist {
     /// Hashes every listed file. A list that has lost lines shows against `dist.json`. Extra files are no fault.
     pub fn check(&self) -> Vec<Fault> {
         let fault = |file: &str, what: String| Fault { file: file.into(), what };
-        let wrong = self.files().filter_map(|(file, listed)| {
-            match File::open(self.path(file)).and_then(Sha256::of_reader) {
+        let wrong =
+            self.files().filter_map(|(file, listed)| match File::open(self.path(file)).and_then(Sha256::of_reader) {
                 Ok(hash) => (hash != listed).then(|| fault(file, "has changed".into())),
                 Err(error) if error.kind() == ErrorKind::NotFound => Some(fault(file, "is missing".into())),
                 Err(error) => Some(fault(file, format!("cannot be read: {error}"))),
-            }
-        });
+            });
         let record = self.record().unwrap_or_default();
         let recorded = record["files"].as_array().into_iter().flatten().filter_map(|file| file["path"].as_str());
         let unlisted = recorded.filter(|file| self.hash(file).is_none());

@@ -56,8 +56,12 @@ impl Supplies {
         Ok(Supplied {
             hip: hip.or_else(|| variable("D4R_HIP_ROOT")).or_else(|| own("hip/bin/amdhip64_7.dll", "hip")),
             // In an installed game's folder `nvcuda.dll` is ours. Stock ZLUDA's archive has one folder, `zluda`.
-            zluda: library("--zluda", &self.zluda, &["zluda.dll", "nvcuda.dll", "zluda/zluda.dll", "zluda/nvcuda.dll"])?
-                .or_else(|| own("zluda/zluda.dll", "zluda/zluda.dll")),
+            zluda: library(
+                "--zluda",
+                &self.zluda,
+                &["zluda.dll", "nvcuda.dll", "zluda/zluda.dll", "zluda/nvcuda.dll"],
+            )?
+            .or_else(|| own("zluda/zluda.dll", "zluda/zluda.dll")),
             ngx_core: library("--ngx-core", &self.ngx_core, &["_nvngx.dll"])?,
             dlss: library("--dlss", &self.dlss, &["nvngx_dlss.dll"])?,
         })

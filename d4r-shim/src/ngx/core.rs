@@ -1,6 +1,6 @@
 //! The calls to NVIDIA's core, on its CUDA path.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::c_char;
 use std::os::windows::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
@@ -17,7 +17,8 @@ use crate::settings::Settings;
 
 type InitDriver = unsafe extern "C" fn(u64, *const u16, u32) -> Status;
 type InitSdk = unsafe extern "C" fn(u64, *const u16, *const CommonInfo, u32) -> Status;
-type InitProject = unsafe extern "C" fn(*const c_char, i32, *const c_char, *const u16, u32, *const CommonInfo) -> Status;
+type InitProject =
+    unsafe extern "C" fn(*const c_char, i32, *const c_char, *const u16, u32, *const CommonInfo) -> Status;
 type GiveParameters = unsafe extern "C" fn(*mut Raw) -> Status;
 
 /// What `Init` is given. The core keeps pointers into it until `Shutdown`.
@@ -61,7 +62,11 @@ pub struct Core {
 
 fn check(call: &str, status: Status) -> Result<()> {
     let passed_on = if status.is_failure() { status } else { Status::FAIL };
-    if status == Status::SUCCESS { Ok(()) } else { Err(Failure::new(passed_on, format!("the core's {call}: {status}"))) }
+    if status == Status::SUCCESS {
+        Ok(())
+    } else {
+        Err(Failure::new(passed_on, format!("the core's {call}: {status}")))
+    }
 }
 
 impl Core {
@@ -70,24 +75,24 @@ impl Core {
         Library::load(&settings.nvapi)?;
         Library::load(&settings.dlss)?;
         let library = Library::load(&settings.core)?;
-        const INIT: &CStr = c"NVSDK_NGX_CUDA_Init";
+        const INIT: &str = "NVSDK_NGX_CUDA_Init";
         let version = identity.sdk_version;
         // SAFETY: each name has that type, the user has chosen the form of `Init`, and its arguments live in `core`.
         unsafe {
             let core = Self {
-                allocate: library.function(c"NVSDK_NGX_CUDA_AllocateParameters")?,
-                capabilities: library.function(c"NVSDK_NGX_CUDA_GetCapabilityParameters")?,
-                destroy: library.function(c"NVSDK_NGX_CUDA_DestroyParameters")?,
-                create: library.function(c"NVSDK_NGX_CUDA_CreateFeature")?,
-                evaluate: library.function(c"NVSDK_NGX_CUDA_EvaluateFeature")?,
-                release: library.function(c"NVSDK_NGX_CUDA_ReleaseFeature")?,
-                shutdown: library.function(c"NVSDK_NGX_CUDA_Shutdown")?,
+                allocate: library.function("NVSDK_NGX_CUDA_AllocateParameters")?,
+                capabilities: library.function("NVSDK_NGX_CUDA_GetCapabilityParameters")?,
+                destroy: library.function("NVSDK_NGX_CUDA_DestroyParameters")?,
+                create: library.function("NVSDK_NGX_CUDA_CreateFeature")?,
+                evaluate: library.function("NVSDK_NGX_CUDA_EvaluateFeature")?,
+                release: library.function("NVSDK_NGX_CUDA_ReleaseFeature")?,
+                shutdown: library.function("NVSDK_NGX_CUDA_Shutdown")?,
                 arguments: Arguments::new(identity, settings),
             };
             let (data, common) = (core.arguments.data.as_ptr(), &raw const *core.arguments.common);
             match (&core.arguments.name, settings.init_form) {
                 (Name::Project { id, engine, engine_version }, _) => {
-                    let init = library.function::<InitProject>(c"NVSDK_NGX_CUDA_Init_ProjectID")?;
+                    let init = library.function::<InitProject>("NVSDK_NGX_CUDA_Init_ProjectID")?;
                     check("Init_ProjectID", init(id.as_ptr(), *engine, engine_version.as_ptr(), data, version, common))
                 }
                 (&Name::App(id), InitForm::Driver) => {

@@ -30,20 +30,28 @@ pub struct Engine {
 
 impl Engine {
     /// Starts each layer on the adapter with this LUID, from the bottom up.
-    pub fn start(settings: Settings, identity: Identity, luid: Luid, fence: Arc<Fence>) -> Result<(Self, Capabilities)> {
+    pub fn start(
+        settings: Settings,
+        identity: Identity,
+        luid: Luid,
+        fence: Arc<Fence>,
+    ) -> Result<(Self, Capabilities)> {
         let runtime = Runtime::load(&settings.hip_root)?;
         let unsupported = format!("the game's adapter, LUID {luid}, is not a card that HIP and d4r can use");
-        let device = runtime.dlss_device_at(luid)?.ok_or_else(|| Failure::new(Status::FEATURE_NOT_SUPPORTED, unsupported))?;
+        let device =
+            runtime.dlss_device_at(luid)?.ok_or_else(|| Failure::new(Status::FEATURE_NOT_SUPPORTED, unsupported))?;
         runtime.select(&device)?;
         let version = runtime.version()?;
         LOG.line(format!("{} ({}), HIP {version} from {}", device.name, device.arch_name, runtime.path().display()));
         if version.leaks_mapped_buffers() {
-            LOG.line(format!("warning: HIP {version} leaks each shared buffer, so every change of size loses video memory"));
+            LOG.line(format!(
+                "warning: HIP {version} leaks each shared buffer, so every change of size loses video memory"
+            ));
         }
         if runtime.dlss_device()?.luid != luid {
             LOG.line("warning: the game is on the second of two RDNA4 cards, and NVAPI describes the first".into());
         }
-        let file = pixel_kernels(&device.target().to_string())?;
+        let file = pixel_kernels(device.target().expect("a device for DLSS has a target"))?;
         let code = std::fs::read(&file).map_err(|error| Failure::platform(format!("{}: {error}", file.display())))?;
         let bridge = Bridge::new(&runtime, fence, PixelKernels::load(&runtime, code)?)?;
 
@@ -53,11 +61,15 @@ impl Engine {
 
         if matches!(identity.name, Name::App(_)) && settings.init_form == InitForm::Driver {
             let beside = own_file().map(|shim| shim.with_file_name(Layout::DLSS)).filter(|file| !file.exists());
-            beside.inspect(|file| LOG.line(format!("warning: the core may look for {}, which is missing", file.display())));
+            beside.inspect(|file| {
+                LOG.line(format!("warning: the core may look for {}, which is missing", file.display()))
+            });
         }
         let core = Core::start(identity, &settings)?;
         match core.capabilities() {
-            Ok(capabilities) => Ok((Self { instances: BTreeMap::new(), core, bridge, context, settings }, capabilities)),
+            Ok(capabilities) => {
+                Ok((Self { instances: BTreeMap::new(), core, bridge, context, settings }, capabilities))
+            }
             Err(failure) => {
                 let _ = core.shut_down();
                 Err(failure)

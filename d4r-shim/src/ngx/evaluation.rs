@@ -132,10 +132,14 @@ fn check(feature: &Feature) -> Result<()> {
 unsafe fn texture(role: &Role, from: Parameters) -> Result<Option<ID3D12Resource>> {
     let typed = from.get::<D3d12Resource>(role.key).map(|resource| resource.0).filter(|&address| address != 0);
     match typed.or_else(|| from.get::<Pointer>(role.key).map(|pointer| pointer.0)).unwrap_or(0) {
-        0 if role.is_required => Err(Failure::new(Status::MISSING_INPUT, format!("there is no {} texture", role.plane))),
+        0 if role.is_required => {
+            Err(Failure::new(Status::MISSING_INPUT, format!("there is no {} texture", role.plane)))
+        }
         0 => Ok(None),
         // SAFETY: the caller's promise.
-        address => unsafe { com(&format!("{} texture", role.plane), std::ptr::with_exposed_provenance_mut(address)) }.map(Some),
+        address => {
+            unsafe { com(&format!("{} texture", role.plane), std::ptr::with_exposed_provenance_mut(address)) }.map(Some)
+        }
     }
 }
 

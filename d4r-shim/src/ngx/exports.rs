@@ -34,7 +34,8 @@ pub(super) fn id_of(handle: Option<&Handle>) -> Result<u32> {
 }
 
 fn super_sampling(feature: u32) -> Result<()> {
-    let other = || Failure::new(Status::FEATURE_NOT_SUPPORTED, format!("d4r has super sampling only, not feature {feature}"));
+    let other =
+        || Failure::new(Status::FEATURE_NOT_SUPPORTED, format!("d4r has super sampling only, not feature {feature}"));
     (feature == SUPER_SAMPLING).then_some(()).ok_or_else(other)
 }
 
@@ -44,13 +45,25 @@ unsafe fn init(name: Name, data: *const u16, device: Raw, version: u32, common: 
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn NVSDK_NGX_D3D12_Init(app: u64, data: *const u16, device: Raw, common: *const CommonInfo, version: u32) -> Status {
+unsafe extern "C" fn NVSDK_NGX_D3D12_Init(
+    app: u64,
+    data: *const u16,
+    device: Raw,
+    common: *const CommonInfo,
+    version: u32,
+) -> Status {
     // SAFETY: the exports' contract.
     answer("Init", || unsafe { init(Name::App(app), data, device, version, common) })
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn NVSDK_NGX_D3D12_Init_Ext(app: u64, data: *const u16, device: Raw, version: u32, common: *const CommonInfo) -> Status {
+unsafe extern "C" fn NVSDK_NGX_D3D12_Init_Ext(
+    app: u64,
+    data: *const u16,
+    device: Raw,
+    version: u32,
+    common: *const CommonInfo,
+) -> Status {
     // SAFETY: the exports' contract.
     answer("Init_Ext", || unsafe { init(Name::App(app), data, device, version, common) })
 }
@@ -66,12 +79,18 @@ unsafe extern "C" fn NVSDK_NGX_D3D12_Init_ProjectID(
     common: *const CommonInfo,
 ) -> Status {
     // SAFETY: the exports' contract.
-    answer("Init_ProjectID", || unsafe { init(Name::project(id, engine, engine_version)?, data, device, version, common) })
+    answer("Init_ProjectID", || unsafe {
+        init(Name::project(id, engine, engine_version)?, data, device, version, common)
+    })
 }
 
 /// Goes by the adapter's LUID, since OptiScaler may falsify its vendor. It needs no `Init`, and starts only HIP.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn NVSDK_NGX_D3D12_GetFeatureRequirements(adapter: Raw, asked: Option<&DiscoveryInfo>, out: Out<Requirement>) -> Status {
+unsafe extern "C" fn NVSDK_NGX_D3D12_GetFeatureRequirements(
+    adapter: Raw,
+    asked: Option<&DiscoveryInfo>,
+    out: Out<Requirement>,
+) -> Status {
     let verdict = || {
         // SAFETY: the exports' contract.
         let description = unsafe { com::<IDXGIAdapter>("adapter", adapter)?.GetDesc() }.map_err(Failure::platform)?;
@@ -80,7 +99,9 @@ unsafe extern "C" fn NVSDK_NGX_D3D12_GetFeatureRequirements(adapter: Raw, asked:
         }
         let luid = luid_of(description.AdapterLuid);
         let device = settings::hip_root().and_then(|root| Ok(Runtime::load(&root)?.dlss_device_at(luid)?));
-        let Err(why) = device.and_then(|device| device.ok_or_else(|| Failure::platform("it is no RDNA4 card of HIP's"))) else {
+        let Err(why) =
+            device.and_then(|device| device.ok_or_else(|| Failure::platform("it is no RDNA4 card of HIP's")))
+        else {
             return Ok(Requirement::SUPPORTED);
         };
         LOG.line(format!("DLSS cannot run on the adapter {luid}: {why}"));
@@ -120,7 +141,12 @@ extern "C" fn NVSDK_NGX_D3D12_GetScratchBufferSize(feature: u32, _parameters: Ra
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn NVSDK_NGX_D3D12_CreateFeature(_list: Raw, feature: u32, object: Raw, out: Out<*mut Handle>) -> Status {
+unsafe extern "C" fn NVSDK_NGX_D3D12_CreateFeature(
+    _list: Raw,
+    feature: u32,
+    object: Raw,
+    out: Out<*mut Handle>,
+) -> Status {
     let create = || {
         super_sampling(feature)?;
         let session = Session::current()?;
@@ -136,11 +162,19 @@ unsafe extern "C" fn NVSDK_NGX_D3D12_CreateFeature(_list: Raw, feature: u32, obj
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn NVSDK_NGX_D3D12_EvaluateFeature(list: Raw, handle: Option<&Handle>, object: Raw, _progress: Raw) -> Status {
+unsafe extern "C" fn NVSDK_NGX_D3D12_EvaluateFeature(
+    list: Raw,
+    handle: Option<&Handle>,
+    object: Raw,
+    _progress: Raw,
+) -> Status {
     answer("EvaluateFeature", || {
         // SAFETY: the exports' contract.
         let (list, (evaluation, uses)) = unsafe {
-            (com::<ID3D12GraphicsCommandList>("command list", list)?, Evaluation::take(id_of(handle)?, parameters(object)?)?)
+            (
+                com::<ID3D12GraphicsCommandList>("command list", list)?,
+                Evaluation::take(id_of(handle)?, parameters(object)?)?,
+            )
         };
         evaluation.session().check_device(&commands::device_of(&list)?)?;
         Ok(commands::split(&list, uses, move |submission| evaluation.run(submission).map_err(|failure| failure.text))?)
@@ -148,7 +182,12 @@ unsafe extern "C" fn NVSDK_NGX_D3D12_EvaluateFeature(list: Raw, handle: Option<&
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn NVSDK_NGX_D3D12_EvaluateFeature_C(list: Raw, handle: Option<&Handle>, object: Raw, progress: Raw) -> Status {
+unsafe extern "C" fn NVSDK_NGX_D3D12_EvaluateFeature_C(
+    list: Raw,
+    handle: Option<&Handle>,
+    object: Raw,
+    progress: Raw,
+) -> Status {
     // SAFETY: the same contract.
     unsafe { NVSDK_NGX_D3D12_EvaluateFeature(list, handle, object, progress) }
 }
@@ -175,5 +214,7 @@ extern "C" fn NVSDK_NGX_D3D12_Shutdown() -> Status {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn NVSDK_NGX_D3D12_Shutdown1(device: Raw) -> Status {
     // SAFETY: the exports' contract.
-    answer("Shutdown1", || shut_down((!device.is_null()).then(|| unsafe { com("device", device) }).transpose()?.as_ref()))
+    answer("Shutdown1", || {
+        shut_down((!device.is_null()).then(|| unsafe { com("device", device) }).transpose()?.as_ref())
+    })
 }

@@ -21,7 +21,8 @@ impl Name {
     /// Each pointer is null or a string.
     pub unsafe fn project(id: *const c_char, engine: i32, engine_version: *const c_char) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let text = |text: *const c_char| if text.is_null() { c"".into() } else { unsafe { CStr::from_ptr(text) }.to_owned() };
+        let text =
+            |text: *const c_char| if text.is_null() { c"".into() } else { unsafe { CStr::from_ptr(text) }.to_owned() };
         let id = text(id);
         if id.is_empty() {
             return Err(Failure::invalid("the project id is empty"));
@@ -46,8 +47,9 @@ impl Identity {
     /// Each pointer is null or what `Init` takes from a caller of that version.
     pub unsafe fn new(name: Name, data: *const u16, sdk_version: u32, common: *const CommonInfo) -> Self {
         let path = |text: *const u16| {
+            let text = PCWSTR(text);
             // SAFETY: the caller's promise.
-            let path = (!text.is_null()).then(|| OsString::from_wide(unsafe { PCWSTR(text).as_wide() }));
+            let path = (!text.is_null()).then(|| OsString::from_wide(unsafe { text.as_wide() }));
             path.filter(|path| !path.is_empty()).map(PathBuf::from)
         };
         let (mut search, mut log) = (Vec::new(), (None, 0, 0));

@@ -79,7 +79,14 @@ impl Instance {
     }
 
     /// Takes the inputs from the stages, runs DLSS, and leaves the output's conversion on the bridge's stream.
-    pub fn evaluate(&self, core: &Core, bridge: &mut Bridge, context: &Context, frame: &Frame, settings: &Settings) -> Result<()> {
+    pub fn evaluate(
+        &self,
+        core: &Core,
+        bridge: &mut Bridge,
+        context: &Context,
+        frame: &Frame,
+        settings: &Settings,
+    ) -> Result<()> {
         let slot = |plane| self.slots.iter().find(|slot| slot.plane() == plane);
         let output = slot(Plane::Output).expect("a frame has an output");
         let inputs = || self.slots.iter().filter(|slot| slot.plane() != Plane::Output);
@@ -112,7 +119,10 @@ impl Instance {
             // SAFETY: the stage holds an image of its own size.
             let found = unsafe { bridge.scan(output.stage.for_ngx(), width, height) }?;
             if (found.with_nan, found.with_infinity) != (0, 0) {
-                let text = format!("the output has {} pixels with a NaN and {} with an infinity", found.with_nan, found.with_infinity);
+                let text = format!(
+                    "the output has {} pixels with a NaN and {} with an infinity",
+                    found.with_nan, found.with_infinity
+                );
                 return Err(Failure::new(Status::FAIL, text));
             }
         }

@@ -48,7 +48,9 @@ impl Capabilities {
             let result = Status(result as u32);
             return Err(Failure::new(
                 if outdated == 0 { Status::FEATURE_NOT_SUPPORTED } else { Status::OUT_OF_DATE },
-                format!("the core has no DLSS: Available={available}, FeatureInitResult={result}, NeedsUpdatedDriver={outdated}"),
+                format!(
+                    "the core has no DLSS: Available={available}, FeatureInitResult={result}, NeedsUpdatedDriver={outdated}"
+                ),
             ));
         }
         Ok(Self {

@@ -28,8 +28,9 @@ unsafe extern "C" fn d4r_D3D12_InstallCommandBackend(device: Raw) -> Status {
 unsafe extern "C" fn d4r_D3D12_EvaluateAtBoundary(queue: Raw, handle: Option<&Handle>, object: Raw) -> Status {
     answer("EvaluateAtBoundary", || {
         // SAFETY: the export's contract.
-        let (queue, (evaluation, uses)) =
-            unsafe { (com::<ID3D12CommandQueue>("queue", queue)?, Evaluation::take(id_of(handle)?, parameters(object)?)?) };
+        let (queue, (evaluation, uses)) = unsafe {
+            (com::<ID3D12CommandQueue>("queue", queue)?, Evaluation::take(id_of(handle)?, parameters(object)?)?)
+        };
         evaluation.session().check_device(&device_of(&queue)?)?;
         evaluation.run(&submitted(&queue, &uses)?)
     })

@@ -130,12 +130,18 @@ impl Session {
     /// D3D12 has one device for each adapter, but other mods wrap it, so adapters are compared.
     pub fn check_device(&self, device: &ID3D12Device) -> Result<()> {
         let (own, other) = (adapter_of(&self.device), adapter_of(device));
-        if own == other { Ok(()) } else { Err(Failure::invalid(format!("NGX runs on the adapter {own}, not on {other}"))) }
+        if own == other {
+            Ok(())
+        } else {
+            Err(Failure::invalid(format!("NGX runs on the adapter {own}, not on {other}")))
+        }
     }
 
     /// Fails if no frame can run any more.
     pub fn check(&self) -> Result<()> {
-        self.ended.get().map_or_else(|| self.noted(self.fence.check_device().map_err(Failure::from)), |why| Err(why.clone()))
+        self.ended
+            .get()
+            .map_or_else(|| self.noted(self.fence.check_device().map_err(Failure::from)), |why| Err(why.clone()))
     }
 
     /// Keeps a fatal failure, which ends all frames.
