@@ -6,6 +6,7 @@ mod abi;
 pub mod key;
 mod object;
 mod parameters;
+mod shim;
 mod status;
 
 pub use abi::{
@@ -13,4 +14,5 @@ pub use abi::{
 };
 pub use object::Object;
 pub use parameters::{D3d11Resource, D3d12Resource, Parameters, Pointer, Value};
+pub use shim::Shim;
 pub use status::Status;

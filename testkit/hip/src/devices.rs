@@ -20,6 +20,15 @@ fn arch_names() -> Vec<String> {
     env::var("STANDIN_HIP_DEVICES").unwrap_or_default().split_terminator(',').map(Into::into).collect()
 }
 
+/// The LUID of the D3D12 adapter that the last device stands for, if it stands for one.
+fn adapter_luid() -> Option<[u8; 8]> {
+    #[cfg(windows)]
+    if env::var_os("STANDIN_HIP_D3D12").is_some() {
+        return Some(crate::sharing::supply());
+    }
+    None
+}
+
 /// The target of the device that this thread has selected.
 pub(crate) fn selected_target() -> Result<String, i32> {
     let arch_name = arch_names().into_iter().nth(SELECTED.get()).ok_or(NO_DEVICE)?;
@@ -36,7 +45,9 @@ pub extern "C" fn standin_init_calls() -> u32 {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipInit(flags: u32) -> i32 {
     INIT_CALLS.fetch_add(1, Ordering::SeqCst);
-    std::thread::sleep(Duration::from_millis(20));
+    if adapter_luid().is_none() {
+        std::thread::sleep(Duration::from_millis(20));
+    }
     answer("hipInit", || match flags {
         0 if arch_names().is_empty() => NO_DEVICE,
         0 => SUCCESS,
@@ -63,7 +74,8 @@ pub extern "C" fn hipGetDevicePropertiesR0600(properties: Option<&mut [u8; 1472]
         properties.fill(0xA5);
         let mut put = |offset: usize, bytes: &[u8]| properties[offset..][..bytes.len()].copy_from_slice(bytes);
         put(0, format!("AMD Radeon RX 9070 XT (stand-in {ordinal})\0").as_bytes());
-        put(272, &[0x10 + ordinal as u8, 2, 3, 4, 5, 6, 7, 8]);
+        let adapter = adapter_luid().filter(|_| ordinal as usize + 1 == arch_names().len());
+        put(272, &adapter.unwrap_or([0x10 + ordinal as u8, 2, 3, 4, 5, 6, 7, 8]));
         for (offset, word) in [(280, 1), (308, 65536), (584, 3 + ordinal), (588, 0x1f), (592, 1)] {
             put(offset, &word.to_ne_bytes());
         }
@@ -80,6 +92,16 @@ pub extern "C" fn hipSetDevice(ordinal: i32) -> i32 {
             return INVALID_DEVICE;
         }
         SELECTED.set(ordinal as usize);
+        SUCCESS
+    })
+}
+
+/// `HIP_VERSION`.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipRuntimeGetVersion(version: Option<&mut i32>) -> i32 {
+    answer("hipRuntimeGetVersion", || {
+        let Some(version) = version else { return INVALID_VALUE };
+        *version = env::var("STANDIN_HIP_VERSION").map_or(71_726_386, |number| number.parse().expect("a number"));
         SUCCESS
     })
 }

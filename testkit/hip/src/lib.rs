@@ -3,7 +3,10 @@
 //! | Variable, read at each call | Meaning |
 //! |---|---|
 //! | `STANDIN_HIP_DEVICES` | the devices' `gcnArchName`s, separated by commas |
-//! | `STANDIN_HIP_FAIL` | a function that fails with `hipErrorUnknown` |
+//! | `STANDIN_HIP_FAIL` | as `standin-faults` says; a failure is `hipErrorUnknown` |
+//! | `STANDIN_HIP_FAULT` | the same, or: `leak`, as HIP 7.2 does; `lost-signal`; `idle`, where launches do nothing |
+//! | `STANDIN_HIP_VERSION` | `HIP_VERSION`, by default that of 7.17.26386 |
+//! | `STANDIN_HIP_D3D12` | when set, the last device is Wine's D3D12 adapter, and shares its buffers and fences |
 //! | `STANDIN_HIP_MATRIX` | `exact` or, by default, `hardware`: how a matrix instruction sums |
 //!
 //! Work is done when it is queued, so a missing wait goes unseen. As on a card, a kernel's fault shows only at the next
@@ -12,10 +15,14 @@
 
 mod copies;
 mod devices;
+#[cfg(windows)]
+mod external;
 mod images;
 mod machine;
 mod memory;
 mod modules;
 mod queries;
+#[cfg(windows)]
+mod sharing;
 mod status;
 mod streams;

@@ -22,6 +22,8 @@ pub(crate) struct Machine {
     pub images: Images,
     /// The clock when each event was last recorded.
     pub events: BTreeMap<Handle, Option<u64>>,
+    #[cfg(windows)]
+    pub imports: crate::external::Imports,
     pub nanoseconds: u64,
     pub faulted: bool,
     last_handle: Handle,
@@ -50,14 +52,17 @@ fn machine() -> MutexGuard<'static, Machine> {
 }
 
 /// Runs the body of the export `function` on the machine, unless that is to fail.
-pub(crate) fn call(function: &str, body: impl FnOnce(&mut Machine) -> Result<(), i32>) -> i32 {
+pub(crate) fn call(function: &'static str, body: impl FnOnce(&mut Machine) -> Result<(), i32>) -> i32 {
     answer(function, || body(&mut machine()).err().unwrap_or(SUCCESS))
 }
 
-/// How many allocations (arrays, textures and surfaces are such), modules, streams and events there are.
-/// The real runtime has no such export.
+/// How many allocations (arrays, textures and surfaces are such), modules, streams, events, imports and open shared
+/// handles there are. The real runtime has no such export.
 #[unsafe(no_mangle)]
 pub extern "C" fn standin_live_handles() -> usize {
     let machine = machine();
-    machine.device.allocations().count() + machine.modules.len() + machine.streams.len() + machine.events.len()
+    let own = machine.device.allocations().count() + machine.modules.len() + machine.streams.len() + machine.events.len();
+    #[cfg(windows)]
+    let own = own + machine.imports.count() + crate::sharing::open_handles();
+    own
 }

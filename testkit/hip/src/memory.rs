@@ -20,6 +20,8 @@ pub extern "C" fn hipMalloc(address: Option<&mut u64>, size: usize) -> i32 {
 pub extern "C" fn hipFree(address: u64) -> i32 {
     call("hipFree", |machine| match address {
         0 => Ok(()),
+        #[cfg(windows)]
+        _ if machine.imports.unmap(address) && crate::status::ORDERS.has("leak") => Ok(crate::sharing::leak_handle()),
         _ => machine.device.free(address).map_err(explained(INVALID_VALUE)),
     })
 }

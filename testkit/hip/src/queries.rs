@@ -60,3 +60,14 @@ pub extern "C" fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
         machine.functions.get(&function).map(drop).ok_or(INVALID_HANDLE)
     })
 }
+
+/// As if the card had 16 GiB.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipMemGetInfo(free: Option<&mut u64>, total: Option<&mut u64>) -> i32 {
+    call("hipMemGetInfo", |machine| {
+        let (free, total) = free.zip(total).ok_or(INVALID_VALUE)?;
+        *total = 16 << 30;
+        *free = *total - machine.device.allocations().map(|allocation| allocation.size).sum::<u64>();
+        Ok(())
+    })
+}

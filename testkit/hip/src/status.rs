@@ -1,7 +1,10 @@
 //! HIP's error codes, and the failure that a test can order.
 
-use std::env;
 use std::ffi::c_char;
+
+use standin_faults::Orders;
+
+pub(crate) static ORDERS: Orders = Orders::new("HIP");
 
 macro_rules! codes {
     ($($constant:ident = $code:literal $name:literal;)*) => {
@@ -33,8 +36,14 @@ codes! {
 }
 
 /// Runs the body of the export `function`, unless that is to fail.
-pub(crate) fn answer(function: &str, body: impl FnOnce() -> i32) -> i32 {
-    if env::var("STANDIN_HIP_FAIL").is_ok_and(|failing| failing == function) { UNKNOWN } else { body() }
+pub(crate) fn answer(function: &'static str, body: impl FnOnce() -> i32) -> i32 {
+    if ORDERS.fails(function) { UNKNOWN } else { body() }
+}
+
+/// How many calls there have been. The real runtime has no such export.
+#[unsafe(no_mangle)]
+pub extern "C" fn standin_hip_calls() -> u64 {
+    ORDERS.calls_of("")
 }
 
 /// Prints why the simulator refused something, which a code cannot say, and gives `code`.

@@ -8,7 +8,7 @@
 //!
 //! | Variable, read at each call | Meaning |
 //! |---|---|
-//! | `STANDIN_ZLUDA_FAIL` | `NAME`: that export answers 999. `NAME:N`: its Nth call. `:N`: the Nth of all calls |
+//! | `STANDIN_ZLUDA_FAIL`, `STANDIN_ZLUDA_FAULT` | as `standin-faults` says; a failure is 999 |
 //! | `STANDIN_ZLUDA_PATCHED` | when set, `d4r_zluda_set_bitcode` accepts bitcode, as d4r's patched ZLUDA does |
 //! | `STANDIN_ZLUDA_KERNELS` | a folder, whose `NAME.hsaco` runs through HIP when the kernel `NAME` is launched |
 //!

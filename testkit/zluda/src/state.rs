@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex, MutexGuard};
-use std::{env, ptr};
+use std::ptr;
+
+use standin_faults::Orders;
 
 use crate::modules::Function;
 
@@ -14,11 +16,12 @@ pub const NOT_FOUND: i32 = 500;
 pub const NOT_SUPPORTED: i32 = 801;
 pub const UNKNOWN: i32 = 999;
 
+pub static ORDERS: Orders = Orders::new("ZLUDA");
+
 pub type Status = Result<(), i32>;
 
 #[derive(Default)]
 pub struct State {
-    pub calls: BTreeMap<&'static str, u64>,
     /// Each context's device.
     pub contexts: BTreeMap<u64, i32>,
     /// Each device's primary context, and how often it is retained.
@@ -38,11 +41,6 @@ impl State {
         self.last_handle += 16;
         0x5A00_0000_0000 + self.last_handle
     }
-
-    /// The calls of one export, or of all for an empty name.
-    pub fn calls_of(&self, name: &str) -> u64 {
-        if name.is_empty() { self.calls.values().sum() } else { self.calls.get(name).copied().unwrap_or(0) }
-    }
 }
 
 pub fn state() -> MutexGuard<'static, State> {
@@ -52,13 +50,7 @@ pub fn state() -> MutexGuard<'static, State> {
 
 /// Counts the call, and runs its body unless it is to fail.
 pub fn call(function: &'static str, body: impl FnOnce(&mut State) -> Status) -> i32 {
-    let mut state = state();
-    *state.calls.entry(function).or_default() += 1;
-    let fails = env::var("STANDIN_ZLUDA_FAIL").is_ok_and(|order| match order.split_once(':') {
-        None => order == function,
-        Some((name, number)) => (name.is_empty() || name == function) && number.parse() == Ok(state.calls_of(name)),
-    });
-    if fails { UNKNOWN } else { body(&mut state).err().unwrap_or(0) }
+    if ORDERS.fails(function) { UNKNOWN } else { body(&mut state()).err().unwrap_or(0) }
 }
 
 /// An address that a caller passed. The caller vouches for it, as it would to the real driver.

@@ -1,0 +1,93 @@
+//! `CreateSharedHandle`, which Wine's D3D12 lacks.
+//!
+//! A handle is a named event: a real NT handle, which its owner closes as any other, and whose name shows whether it
+//! has. The object behind it is not counted, so it must be alive when it is imported.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::{LazyLock, Mutex};
+
+use d4r_direct3d::Gpu;
+use windows::Win32::Foundation::{E_INVALIDARG, GENERIC_ALL, HANDLE, S_OK};
+use windows::Win32::Graphics::Direct3D12::*;
+use windows::Win32::System::Threading::{CreateEventW, EVENT_ALL_ACCESS, OpenEventW};
+use windows::core::{HRESULT, HSTRING, IUnknown, Interface, Owned};
+
+type Raw = *mut c_void;
+
+/// Each handle that may still be open and its object's address, by the number in its event's name.
+static SHARED: Mutex<(u64, BTreeMap<u64, (usize, usize)>)> = Mutex::new((0, BTreeMap::new()));
+
+fn name(number: u64) -> HSTRING {
+    format!("stand-in HIP {} {number}", std::process::id()).into()
+}
+
+fn still_open() -> Vec<(usize, usize)> {
+    let (_, shared) = &mut *SHARED.lock().expect("a panic in an export ends the process");
+    // SAFETY: the new handle is ours.
+    shared.retain(|&number, _| unsafe { OpenEventW(EVENT_ALL_ACCESS, false, &name(number)).map(|new| Owned::new(new)) }.is_ok());
+    shared.values().copied().collect()
+}
+
+pub(crate) fn open_handles() -> usize {
+    still_open().len()
+}
+
+pub(crate) fn is_open(handle: usize) -> bool {
+    still_open().iter().any(|&(open, _)| open == handle)
+}
+
+/// The object behind an open handle.
+pub(crate) fn object<T: Interface>(handle: usize) -> Option<T> {
+    let (_, address) = still_open().into_iter().find(|&(open, _)| open == handle)?;
+    // SAFETY: an importer keeps the object alive.
+    unsafe { IUnknown::from_raw_borrowed(&std::ptr::with_exposed_provenance_mut(address)) }?.cast().ok()
+}
+
+pub(crate) fn leak_handle() {
+    // SAFETY: there are no pointers.
+    unsafe { CreateEventW(None, false, false, None) }.expect("an event");
+}
+
+/// D3D12 shares a resource only if its heap is shared.
+fn is_shareable(object: &IUnknown) -> bool {
+    let Ok(resource) = object.cast::<ID3D12Resource>() else { return object.cast::<ID3D12Fence>().is_ok() };
+    let mut flags = D3D12_HEAP_FLAG_NONE;
+    // SAFETY: the resource is live.
+    unsafe { resource.GetHeapProperties(None, Some(&mut flags)) }.is_ok() && flags.contains(D3D12_HEAP_FLAG_SHARED)
+}
+
+unsafe extern "system" fn create_shared_handle(_: Raw, object: Raw, _: Raw, access: u32, _: Raw, out: *mut HANDLE) -> HRESULT {
+    // SAFETY: the method's contract.
+    if access != GENERIC_ALL.0 || !unsafe { IUnknown::from_raw_borrowed(&object) }.is_some_and(is_shareable) {
+        return E_INVALIDARG;
+    }
+    let (last, shared) = &mut *SHARED.lock().expect("a panic in an export ends the process");
+    *last += 1;
+    // SAFETY: the method's contract.
+    let handle = unsafe { CreateEventW(None, false, false, &name(*last)).inspect(|&handle| out.write(handle)) };
+    shared.insert(*last, (handle.expect("an event").0 as usize, object.expose_provenance()));
+    S_OK
+}
+
+/// Puts the method into the vtable that all of Wine's devices share, and gives the adapter's LUID.
+pub(crate) fn supply() -> [u8; 8] {
+    static LUID: LazyLock<[u8; 8]> = LazyLock::new(|| {
+        unsafe extern "system" {
+            fn VirtualProtect(address: *const c_void, size: usize, new: u32, old: *mut u32) -> i32;
+        }
+        const EXECUTE_READ_WRITE: u32 = 0x40;
+        let gpu = Gpu::open().expect("STANDIN_HIP_D3D12 needs a D3D12 device");
+        let slot = (&raw const gpu.raw.vtable().CreateSharedHandle).cast_mut();
+        // SAFETY: the slot is made writable, and the function has its type.
+        let luid = unsafe {
+            assert_ne!(VirtualProtect(slot.cast(), size_of::<usize>(), EXECUTE_READ_WRITE, &mut 0), 0);
+            slot.cast::<*const ()>().write_volatile(create_shared_handle as *const ());
+            gpu.raw.GetAdapterLuid()
+        };
+        // Wine unloads its D3D12 back end with the last device, and the vtable with it.
+        std::mem::forget(gpu);
+        (i64::from(luid.HighPart) << 32 | i64::from(luid.LowPart)).to_le_bytes()
+    });
+    *LUID
+}
