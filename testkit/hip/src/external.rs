@@ -82,11 +82,18 @@ pub extern "C" fn hipImportExternalMemory(out: Option<&mut Handle>, description:
 
 /// Maps a whole buffer, once. Its content counts as uninitialised until a wait.
 #[unsafe(no_mangle)]
-pub extern "C" fn hipExternalMemoryGetMappedBuffer(out: Option<&mut u64>, import: Handle, range: Option<&[u64; 11]>) -> i32 {
+pub extern "C" fn hipExternalMemoryGetMappedBuffer(
+    out: Option<&mut u64>,
+    import: Handle,
+    range: Option<&[u64; 11]>,
+) -> i32 {
     call("hipExternalMemoryGetMappedBuffer", |machine| {
         let &[offset, size, ..] = words(range, 2)?;
         let (out, memory) = (out.ok_or(INVALID_VALUE)?, machine.imports.memory.get_mut(&import).ok_or(INVALID_HANDLE)?);
-        require((offset, size as usize) == (0, memory.buffer.size) && memory.mapping.is_none(), "not the whole buffer")?;
+        require(
+            (offset, size as usize) == (0, memory.buffer.size) && memory.mapping.is_none(),
+            "not the whole buffer",
+        )?;
         *out = machine.device.allocate(memory.buffer.size).map_err(explained(OUT_OF_MEMORY))?;
         memory.mapping = Some((*out, Vec::new()));
         Ok(())
@@ -109,7 +116,8 @@ pub extern "C" fn hipDestroyExternalMemory(import: Handle) -> i32 {
 pub extern "C" fn hipImportExternalSemaphore(out: Option<&mut Handle>, description: Option<&[u64; 12]>) -> i32 {
     call("hipImportExternalSemaphore", |machine| {
         let &[kind, shared, ..] = words(description, 2)?;
-        let fence = sharing::object(shared as usize).filter(|_| kind as u32 == 4).ok_or_else(|| refused("not a fence"))?;
+        let fence =
+            sharing::object(shared as usize).filter(|_| kind as u32 == 4).ok_or_else(|| refused("not a fence"))?;
         let out = out.ok_or(INVALID_VALUE)?;
         *out = machine.new_handle();
         machine.imports.fences.insert(*out, fence);
@@ -120,13 +128,21 @@ pub extern "C" fn hipImportExternalSemaphore(out: Option<&mut Handle>, descripti
 /// Lets go of a fence.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDestroyExternalSemaphore(import: Handle) -> i32 {
-    call("hipDestroyExternalSemaphore", |machine| machine.imports.fences.remove(&import).map(drop).ok_or(INVALID_HANDLE))
+    call("hipDestroyExternalSemaphore", |machine| {
+        machine.imports.fences.remove(&import).map(drop).ok_or(INVALID_HANDLE)
+    })
 }
 
 type Parameters<'a> = Option<&'a [u64; 18]>;
 
 /// The one fence of a call, the value that it has, and the value that is named.
-fn fence(machine: &Machine, import: Option<&Handle>, given: Parameters, count: u32, stream: Handle) -> Result<(ID3D12Fence, u64, u64), i32> {
+fn fence(
+    machine: &Machine,
+    import: Option<&Handle>,
+    given: Parameters,
+    count: u32,
+    stream: Handle,
+) -> Result<(ID3D12Fence, u64, u64), i32> {
     require(count == 1 && machine.streams.get(&stream) == Some(&1), "not one fence on a non-blocking stream")?;
     let fence = import.and_then(|import| machine.imports.fences.get(import)).ok_or(INVALID_HANDLE)?;
     // SAFETY: the fence is live.
@@ -135,7 +151,12 @@ fn fence(machine: &Machine, import: Option<&Handle>, given: Parameters, count: u
 
 /// Brings D3D12's bytes into every mapping.
 #[unsafe(no_mangle)]
-pub extern "C" fn hipWaitExternalSemaphoresAsync(import: Option<&Handle>, given: Parameters, count: u32, stream: Handle) -> i32 {
+pub extern "C" fn hipWaitExternalSemaphoresAsync(
+    import: Option<&Handle>,
+    given: Parameters,
+    count: u32,
+    stream: Handle,
+) -> i32 {
     call("hipWaitExternalSemaphoresAsync", |machine| {
         let (_, reached, value) = fence(machine, import, given, count, stream)?;
         require(reached >= value, "the host has not waited for the fence")?;
@@ -150,7 +171,12 @@ pub extern "C" fn hipWaitExternalSemaphoresAsync(import: Option<&Handle>, given:
 
 /// Takes what HIP has changed back to D3D12, and sets the fence.
 #[unsafe(no_mangle)]
-pub extern "C" fn hipSignalExternalSemaphoresAsync(import: Option<&Handle>, given: Parameters, count: u32, stream: Handle) -> i32 {
+pub extern "C" fn hipSignalExternalSemaphoresAsync(
+    import: Option<&Handle>,
+    given: Parameters,
+    count: u32,
+    stream: Handle,
+) -> i32 {
     call("hipSignalExternalSemaphoresAsync", |machine| {
         let (fence, reached, value) = fence(machine, import, given, count, stream)?;
         require(value > reached, "the fence would not rise")?;

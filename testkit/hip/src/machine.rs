@@ -61,7 +61,8 @@ pub(crate) fn call(function: &'static str, body: impl FnOnce(&mut Machine) -> Re
 #[unsafe(no_mangle)]
 pub extern "C" fn standin_live_handles() -> usize {
     let machine = machine();
-    let own = machine.device.allocations().count() + machine.modules.len() + machine.streams.len() + machine.events.len();
+    let own =
+        machine.device.allocations().count() + machine.modules.len() + machine.streams.len() + machine.events.len();
     #[cfg(windows)]
     let own = own + machine.imports.count() + crate::sharing::open_handles();
     own

@@ -157,7 +157,7 @@ pub unsafe extern "C" fn hipModuleLaunchKernel(
     extra: *const *const u8,
 ) -> i32 {
     LAUNCHES.fetch_add(1, Relaxed);
-    if SKIP_LAUNCHES.load(Relaxed) {
+    if SKIP_LAUNCHES.load(Relaxed) || crate::status::ORDERS.has("idle") {
         return SUCCESS;
     }
     call("hipModuleLaunchKernel", |machine| {

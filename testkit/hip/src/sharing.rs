@@ -25,7 +25,9 @@ fn name(number: u64) -> HSTRING {
 fn still_open() -> Vec<(usize, usize)> {
     let (_, shared) = &mut *SHARED.lock().expect("a panic in an export ends the process");
     // SAFETY: the new handle is ours.
-    shared.retain(|&number, _| unsafe { OpenEventW(EVENT_ALL_ACCESS, false, &name(number)).map(|new| Owned::new(new)) }.is_ok());
+    shared.retain(|&number, _| {
+        unsafe { OpenEventW(EVENT_ALL_ACCESS, false, &name(number)).map(|new| Owned::new(new)) }.is_ok()
+    });
     shared.values().copied().collect()
 }
 
@@ -57,7 +59,14 @@ fn is_shareable(object: &IUnknown) -> bool {
     unsafe { resource.GetHeapProperties(None, Some(&mut flags)) }.is_ok() && flags.contains(D3D12_HEAP_FLAG_SHARED)
 }
 
-unsafe extern "system" fn create_shared_handle(_: Raw, object: Raw, _: Raw, access: u32, _: Raw, out: *mut HANDLE) -> HRESULT {
+unsafe extern "system" fn create_shared_handle(
+    _: Raw,
+    object: Raw,
+    _: Raw,
+    access: u32,
+    _: Raw,
+    out: *mut HANDLE,
+) -> HRESULT {
     // SAFETY: the method's contract.
     if access != GENERIC_ALL.0 || !unsafe { IUnknown::from_raw_borrowed(&object) }.is_some_and(is_shareable) {
         return E_INVALIDARG;

@@ -50,7 +50,9 @@ pub fn check_card() -> Result<()> {
         return Err("no context is current".into());
     }
     // SAFETY: that is the export's type.
-    let query = unsafe { transmute::<Function, extern "C" fn(u32) -> Option<Function>>(export("nvapi64.dll", "nvapi_QueryInterface")?) };
+    let query = unsafe {
+        transmute::<Function, extern "C" fn(u32) -> Option<Function>>(export("nvapi64.dll", "nvapi_QueryInterface")?)
+    };
     let nvapi = |name, id, given: &[u64]| call(name, query(id).ok_or_else(|| format!("there is no {name}"))?, given);
     let (mut cards, mut count, mut architecture) = ([0_u64; 64], 0_u32, [2 << 16 | 16, 0, 0, 0_u32]);
     nvapi("NvAPI_Initialize", 0x0150_E828, &[])?;
@@ -86,7 +88,10 @@ impl Kernel {
         let block = layer.parameters(shape, &addresses, TubeFlags::default(), &mut SplitMix64::new(case.seed()));
         let (size, geometry) = (block.len(), [shape.grid(), layer.block()].concat().into_iter().map(u64::from));
         let extra = [1, at(&block[..]), 2, at(&raw const size), 0];
-        cu("cuLaunchKernel", &Vec::from_iter([self.function].into_iter().chain(geometry).chain([0, 0, 0, at(&extra)])))?;
+        cu(
+            "cuLaunchKernel",
+            &Vec::from_iter([self.function].into_iter().chain(geometry).chain([0, 0, 0, at(&extra)])),
+        )?;
         buffers.retain(|role, _| role.is_written());
         for (role, bytes) in &mut buffers {
             cu("cuMemcpyDtoH", &[at(bytes.as_mut_ptr()), addresses[role], bytes.len() as u64])?;
@@ -118,7 +123,16 @@ impl Image {
             Ok(resource) => {
                 let [modes, filter, flags, ..] = made::<13>("cuTexObjectGetTextureDesc", &[object])?;
                 let clamps = modes == 1 << 32 | 1 && flags as u32 == 2;
-                (resource, if !clamps { "unclamped" } else if filter >> 32 == 1 { "linear" } else { "point" })
+                (
+                    resource,
+                    if !clamps {
+                        "unclamped"
+                    } else if filter >> 32 == 1 {
+                        "linear"
+                    } else {
+                        "point"
+                    },
+                )
             }
             Err(_) => (made("cuSurfObjectGetResourceDesc", &[object])?, "surface"),
         };

@@ -35,7 +35,9 @@ fn locked<T>(lock: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 pub(crate) fn note(line: &str) {
-    if let Some(Ok(mut file)) = locked(&JOURNAL).as_ref().map(|path| fs::File::options().create(true).append(true).open(path)) {
+    if let Some(Ok(mut file)) =
+        locked(&JOURNAL).as_ref().map(|path| fs::File::options().create(true).append(true).open(path))
+    {
         writeln!(file, "{line}").expect("the data folder is writable");
     }
 }
@@ -44,7 +46,9 @@ fn answer(function: &'static str, body: impl FnOnce() -> Result<()>) -> Status {
     if ORDERS.fails(function) {
         return Status::FAIL;
     }
-    body().inspect_err(|why| eprintln!("stand-in NGX: {function}: {why}")).map_or(Status::PLATFORM_ERROR, |()| Status::SUCCESS)
+    body()
+        .inspect_err(|why| eprintln!("stand-in NGX: {function}: {why}"))
+        .map_or(Status::PLATFORM_ERROR, |()| Status::SUCCESS)
 }
 
 fn with_core(function: &'static str, body: impl FnOnce(&mut Core) -> Result<()>) -> Status {
@@ -82,7 +86,9 @@ unsafe fn init(who: String, data: *const u16, version: u32, common: Option<&Comm
     }
     answer("Init", || {
         // SAFETY: the caller's promise.
-        let (data, search) = unsafe { (path(data), common.map(|common| (std::ptr::from_ref(common).expose_provenance(), folders(common)))) };
+        let (data, search) = unsafe {
+            (path(data), common.map(|common| (std::ptr::from_ref(common).expose_provenance(), folders(common))))
+        };
         *locked(&JOURNAL) = Some(data.join("standin_ngx.log"));
         note(&format!("Init {who} version={version:#x}"));
         search.iter().flat_map(|(_, folders)| folders).for_each(|folder| note(&format!("search {}", folder.display())));
@@ -110,7 +116,12 @@ unsafe extern "C" fn NVSDK_NGX_CUDA_Init(app: u64, data: *const u16, third: usiz
         match is_sdk {
             false => init(format!("driver app={app:#x}"), data, third as u32, None),
             true if third < 0x1_0000 => Status::INVALID_PARAMETER,
-            true => init(format!("sdk app={app:#x}"), data, fourth as u32, std::ptr::with_exposed_provenance::<CommonInfo>(third).as_ref()),
+            true => init(
+                format!("sdk app={app:#x}"),
+                data,
+                fourth as u32,
+                std::ptr::with_exposed_provenance::<CommonInfo>(third).as_ref(),
+            ),
         }
     }
 }
@@ -125,7 +136,14 @@ unsafe extern "C" fn NVSDK_NGX_CUDA_Init_ProjectID(
     common: Option<&CommonInfo>,
 ) -> Status {
     // SAFETY: the exports' contract.
-    unsafe { init(format!("project={:?} engine={engine} {:?}", CStr::from_ptr(id), CStr::from_ptr(engine_version)), data, version, common) }
+    unsafe {
+        init(
+            format!("project={:?} engine={engine} {:?}", CStr::from_ptr(id), CStr::from_ptr(engine_version)),
+            data,
+            version,
+            common,
+        )
+    }
 }
 
 impl Core {
@@ -188,7 +206,9 @@ extern "C" fn NVSDK_NGX_CUDA_CreateFeature(feature: u32, object: Raw, out: &mut 
 
 #[unsafe(no_mangle)]
 extern "C" fn NVSDK_NGX_CUDA_EvaluateFeature(handle: *const Handle, object: Raw, _progress: Raw) -> Status {
-    with_core("EvaluateFeature", |core| core.features.get(&handle.addr()).ok_or("no such feature")?.1.evaluate(core.own(object)?))
+    with_core("EvaluateFeature", |core| {
+        core.features.get(&handle.addr()).ok_or("no such feature")?.1.evaluate(core.own(object)?)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -203,7 +223,10 @@ extern "C" fn NVSDK_NGX_CUDA_Shutdown() -> Status {
         let core = locked(&CORE).take().ok_or("not initialised")?;
         note("Shutdown");
         // SAFETY: the caller keeps the structure until now.
-        let is_kept = core.search.as_ref().is_none_or(|(at, given)| unsafe { folders(&*std::ptr::with_exposed_provenance(*at)) } == *given);
+        let is_kept = core
+            .search
+            .as_ref()
+            .is_none_or(|(at, given)| unsafe { folders(&*std::ptr::with_exposed_provenance(*at)) } == *given);
         match (core.objects.len(), core.features.len(), is_kept) {
             (0, 0, true) => Ok(()),
             left => Err(format!("objects, features, search path kept: {left:?}")),

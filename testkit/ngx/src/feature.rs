@@ -64,14 +64,17 @@ impl Feature {
         let keys = "Reset Sharpness MV.Scale.X MV.Scale.Y DLSS.Pre.Exposure DLSS.Exposure.Scale FrameTimeDeltaInMsec \
             DLSS.Indicator.Invert.X.Axis DLSS.Indicator.Invert.Y.Axis Disable.Watermark";
         note(&format!("Evaluate{}", listed(from, keys)?));
-        if image(from, "TransparencyMask")?.is_some() || pair::<u32>(from, "DLSS.Output.Subrect.Base.", ["X", "Y"])? != [0, 0] {
+        if image(from, "TransparencyMask")?.is_some()
+            || pair::<u32>(from, "DLSS.Output.Subrect.Base.", ["X", "Y"])? != [0, 0]
+        {
             return Err("there is a transparency mask, or the output has a base".into());
         }
         let size @ [width, height] = pair::<u32>(from, "DLSS.Render.Subrect.Dimensions.", ["Width", "Height"])?;
         let mut inputs = vec![Input::default(); (width * height) as usize];
         let mut fill = |key: &str, part: &str, set: fn(&mut Input, &[f32])| -> Result<bool> {
             let Some(image) = image(from, key)? else { return Ok(false) };
-            let ([x, y], values) = (pair::<u32>(from, &format!("DLSS.Input.{part}.Subrect.Base."), ["X", "Y"])?, image.read()?);
+            let ([x, y], values) =
+                (pair::<u32>(from, &format!("DLSS.Input.{part}.Subrect.Base."), ["X", "Y"])?, image.read()?);
             for (input, index) in inputs.iter_mut().zip(0..) {
                 let at = ((y + index / width) * image.size[0] + x + index % width) as usize * image.channels;
                 set(input, &values[at..][..image.channels]);

@@ -50,7 +50,8 @@ pub fn picture<E>(frame: &Frame, mut launch: impl FnMut(&Case) -> Result<Buffers
     for step in network(frame.preset).map(|network| network.frame([64, 64], 0)).unwrap_or_default() {
         let (layer, shape) = (step.layer, Shape::new(8, 8, 0, 0));
         results.len().hash(&mut hasher);
-        let case = Case::new(layer, shape, layer.network().profiles()[0], hasher.finish()).expect("a layer takes 8 by 8");
+        let case =
+            Case::new(layer, shape, layer.network().profiles()[0], hasher.finish()).expect("a layer takes 8 by 8");
         let (_, field) = layer.outputs(shape).find(|(role, _)| *role == Role::Output).expect("a layer has an output");
         results.push((field, launch(&case)?.remove(&Role::Output).expect("a launch gives its outputs")));
     }

@@ -16,7 +16,7 @@ extern "C" fn standin_zluda_skip_launches(skip: bool) {
 /// The calls so far of the export with this name, of any stub for `stub`, or of anything for an empty name.
 #[unsafe(no_mangle)]
 extern "C" fn standin_zluda_calls(name: At) -> u64 {
-    state().calls_of(&name.text().unwrap_or_default())
+    crate::state::ORDERS.calls_of(&name.text().unwrap_or_default())
 }
 
 /// Created and retained contexts, modules, and host allocations. All else is HIP's to count.

@@ -1,8 +1,8 @@
 //! All that the stand-in holds, and the frame around each call.
 
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::ptr;
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use standin_faults::Orders;
 
