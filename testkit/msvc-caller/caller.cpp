@@ -5,11 +5,11 @@ struct ID3D12Resource;
 using Wide = unsigned long long;
 
 extern "C" {
-int _fltused = 0;  // The MSVC ABI asks for this from any code that has floats.
+int _fltused = 0; // The MSVC ABI asks for this from any code that has floats.
 }
 
 // The types in the order in which NGX's interface has them.
-#define EACH_TYPE(X) \
+#define EACH_TYPE(X)                                                                                                   \
     X(Wide, 0) X(float, 1) X(double, 2) X(unsigned, 3) X(int, 4) X(ID3D11Resource*, 5) X(ID3D12Resource*, 6) X(void*, 7)
 
 struct __declspec(novtable) Parameters {
@@ -20,20 +20,19 @@ struct __declspec(novtable) Parameters {
     virtual void Reset() = 0;
 };
 
-template <typename Type>
-static bool holds(const Parameters* object, const char* name, Type expected) {
+template <typename Type> static bool holds(const Parameters* object, const char* name, Type expected) {
     Type found[2] = {};
     return object->Get(name, &found[0]) == 1 && found[0] == expected && !found[1];
 }
 
-template <typename Type>
-static bool keeps(Parameters* object, const char* name, Type value) {
+template <typename Type> static bool keeps(Parameters* object, const char* name, Type value) {
     object->Set(name, value);
     return holds(object, name, value);
 }
 
-#define CHECK(condition) \
-    if (!(condition)) return __LINE__
+#define CHECK(condition)                                                                                               \
+    if (!(condition))                                                                                                  \
+    return __LINE__
 
 // Returns 0, or the line of the first check that fails.
 extern "C" __declspec(dllexport) int use_object(Parameters* object) {
@@ -56,11 +55,11 @@ extern "C" __declspec(dllexport) int use_object(Parameters* object) {
 // Keeps one value, and gives it back only as the type that it was given in.
 struct Strict final : Parameters {
     int kind = -1;
-#define MEMBERS(Type, number)                                                      \
-    Type value##number = {};                                                       \
-    void Set(const char*, Type value) override { kind = number, value##number = value; } \
-    unsigned Get(const char*, Type* value) const override {                        \
-        return kind == number ? (*value = value##number, 1) : 0xBAD00000;          \
+#define MEMBERS(Type, number)                                                                                          \
+    Type value##number = {};                                                                                           \
+    void Set(const char*, Type value) override { kind = number, value##number = value; }                               \
+    unsigned Get(const char*, Type* value) const override {                                                            \
+        return kind == number ? (*value = value##number, 1) : 0xBAD00000;                                              \
     }
     EACH_TYPE(MEMBERS)
     void Reset() override { kind = -1; }

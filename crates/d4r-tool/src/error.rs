@@ -89,6 +89,14 @@ pub enum Error {
         /// How it differs.
         reason: String,
     },
+    /// An install or an uninstall stopped part of the way.
+    #[error("{reason}")]
+    Unfinished {
+        /// The step that failed.
+        reason: Box<Error>,
+        /// Which of the two it was.
+        is_install: bool,
+    },
     /// The options contradict each other or the data.
     #[error("{0}")]
     Usage(String),
@@ -107,6 +115,10 @@ impl Error {
             Self::UnknownDlss { .. } => {
                 Some("use a known version, or run translated kernels; `--force` goes on, and may give a wrong picture")
             }
+            Self::Unfinished { is_install: true, .. } => {
+                Some("nothing is lost; close the game, then run this again, or run `d4r uninstall`")
+            }
+            Self::Unfinished { .. } => Some("nothing is lost; close the game, then run this again"),
             _ => None,
         }
     }

@@ -1,22 +1,39 @@
 //! File access whose errors name the file.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use crate::{Error, Result};
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).map_err(|reason| Error::File { action: "read", path: path.into(), reason })
+    fs::read(path).map_err(failed("read", path))
 }
 
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    fs::write(path, bytes).map_err(|reason| Error::File { action: "write", path: path.into(), reason })
+    fs::write(path, bytes).map_err(failed("write", path))
 }
 
 pub(crate) fn create_folder(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).map_err(|reason| Error::File { action: "create", path: path.into(), reason })
+    fs::create_dir_all(path).map_err(failed("create", path))
+}
+
+/// Labels an error with what was being done to which file.
+pub(crate) fn failed<'a>(action: &'static str, path: &'a Path) -> impl FnOnce(io::Error) -> Error + 'a {
+    move |reason| Error::File { action, path: path.into(), reason }
+}
+
+/// What lies in a folder, in order. One that cannot be read counts as empty.
+pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// A path's last name in lower case, as Windows compares names.
+pub(crate) fn folded_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
-    std::path::absolute(path).map_err(|reason| Error::File { action: "find", path: path.into(), reason })
+    std::path::absolute(path).map_err(failed("find", path))
 }

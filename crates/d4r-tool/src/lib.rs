@@ -31,6 +31,8 @@ pub mod device;
 pub mod dist;
 mod error;
 mod files;
+pub mod install;
+mod library;
 mod native;
 mod rig;
 pub mod scan;

@@ -46,7 +46,7 @@ pub struct Module {
 
 impl Version {
     /// `VS_FIXEDFILEINFO` follows its key: a signature, its own version, then the file's as two words.
-    fn of(library: &[u8]) -> Option<Self> {
+    pub(crate) fn of(library: &[u8]) -> Option<Self> {
         let key: Vec<u8> = "VS_VERSION_INFO\0\0".encode_utf16().flat_map(u16::to_le_bytes).collect();
         let start = [key, 0xFEEF_04BD_u32.to_le_bytes().into()].concat();
         let at = memchr::memmem::rfind(library, &start)? + start.len() + 4;

@@ -215,7 +215,7 @@ fn wrong_calls_are_refused_and_the_feature_lives_on() {
             Status::FEATURE_NOT_SUPPORTED
         );
 
-        let (feature, list) = (scene.feature(&game).unwrap(), game.gpu.list());
+        let (feature, list) = (scene.feature(&game).unwrap(), d4r_d3d12::List::new(&game.gpu.raw, scene.kind, None));
         let evaluate =
             |list, handle| call!((game.shim.evaluate_c)(list, handle, feature.parameters.as_raw(), null_mut()));
         let with = |key, object: *mut std::ffi::c_void| {

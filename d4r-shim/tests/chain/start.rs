@@ -143,7 +143,7 @@ fn requirements_go_by_the_luid_and_need_no_init() {
         let game = Game::new(layout);
         let ask = |feature| {
             let (asked, mut answer) = (DiscoveryInfo { feature, ..Default::default() }, Requirement::new(99));
-            assert_eq!(call!((game.shim.requirements)(game.gpu.adapter().as_raw(), &asked, &mut answer)), OK);
+            assert_eq!(call!((game.shim.requirements)(d4r_direct3d::Gpu::open().unwrap().adapter().unwrap().as_raw(), &asked, &mut answer)), OK);
             assert!(answer.os_version.starts_with(b"10.0.22000.0\0"));
             answer.verdict
         };

@@ -42,8 +42,9 @@ pub(crate) fn is_open(handle: usize) -> bool {
 /// The object behind an open handle.
 pub(crate) fn object<T: Interface>(handle: usize) -> Option<T> {
     let (_, address) = still_open().into_iter().find(|&(open, _)| open == handle)?;
+    let raw = std::ptr::with_exposed_provenance_mut(address);
     // SAFETY: an importer keeps the object alive.
-    unsafe { IUnknown::from_raw_borrowed(&std::ptr::with_exposed_provenance_mut(address)) }?.cast().ok()
+    unsafe { IUnknown::from_raw_borrowed(&raw) }?.cast().ok()
 }
 
 pub(crate) fn leak_handle() {

@@ -3,7 +3,8 @@
 mod bench;
 mod check;
 mod cost;
-mod options;
+mod install;
+pub(crate) mod options;
 mod ptx;
 mod replay;
 mod scan;
@@ -16,7 +17,7 @@ use clap::{Parser, Subcommand};
 
 use crate::{Error, Result};
 
-/// Checks, costs, times and replays d4r's native kernels
+/// Tests this machine, installs d4r into a game, and works on d4r's native kernels
 #[derive(Parser)]
 #[command(name = "d4r", version, after_help = "Exit status: 0 success, 1 the work or a check failed, 2 wrong usage.")]
 struct Arguments {
@@ -29,6 +30,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Put d4r into a game's folder, and keep what it replaces
+    Install(install::Install),
+    /// Restore a game's folder
+    Uninstall(install::Uninstall),
     /// Run a K or M vector set on the CPU reference, the simulator or a card
     Check(check::Arguments),
     /// Show each layer's resources and modelled issue cycles
@@ -64,6 +69,8 @@ fn run(arguments: Arguments, out: &mut dyn Write) -> Result<ExitCode> {
         std::env::set_current_dir(&folder).map_err(wrong)?;
     }
     match arguments.command {
+        Command::Install(arguments) => install::install(&arguments, out),
+        Command::Uninstall(arguments) => install::uninstall(&arguments, out),
         Command::Check(arguments) => check::run(&arguments, out),
         Command::Cost(arguments) => cost::run(&arguments, out),
         Command::Bench(arguments) => bench::run(&arguments, out),
