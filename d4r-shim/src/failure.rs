@@ -60,6 +60,7 @@ impl From<d4r_hip::Error> for Failure {
     fn from(error: d4r_hip::Error) -> Self {
         match error {
             d4r_hip::Error::Call { code, .. } => Self::of_call(&error, code.into()),
+            d4r_hip::Error::Unsupported(_) => Self::new(Status::FEATURE_NOT_SUPPORTED, error),
             _ => Self::platform(error),
         }
     }

@@ -9,13 +9,11 @@ use std::{env, fs, io};
 use d4r_dll::{Log, setting, switch};
 use d4r_hip::Target;
 use d4r_hip::library::own_file;
-use d4r_settings::{InitForm, Layout, Model, wait_limit};
+use d4r_settings::{InitForm, Layout, Model, ZLUDA_BASELINE, wait_limit};
 
 use crate::LOG;
 use crate::failure::{Failure, Result};
 
-/// What patched ZLUDA needs for the networks. Stock ZLUDA ignores them.
-const ZLUDA_BASELINE: [&str; 3] = ["D4R_ZLUDA_WMMA", "D4R_ZLUDA_WMMA_FP8", "D4R_ZLUDA_WMMA_F16_REFERENCE"];
 const WAIT_LIMIT: Duration = Duration::from_secs(30);
 
 /// What `Init` finds in the environment.

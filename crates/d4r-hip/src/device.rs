@@ -9,6 +9,13 @@ use crate::{Error, Target};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Luid(pub [u8; 8]);
 
+impl Luid {
+    /// From the two members of Windows' `LUID`.
+    pub fn from_parts(low: u32, high: i32) -> Self {
+        Self((i64::from(high) << 32 | i64::from(low)).to_le_bytes())
+    }
+}
+
 impl fmt::Display for Luid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:016x}", u64::from_le_bytes(self.0))

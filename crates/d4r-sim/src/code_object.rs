@@ -15,9 +15,9 @@ use crate::kernel::{Descriptor, Kernel};
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
-const NT_AMDGPU_METADATA: u32 = 32;
-const R_AMDGPU_ABS64: u32 = 3;
-const R_AMDGPU_RELATIVE64: u32 = 13;
+const NT_AMDGPU_METADATA: elf::NoteType = elf::NoteType(32);
+const R_AMDGPU_ABS64: elf::RelocationType = elf::RelocationType(3);
+const R_AMDGPU_RELATIVE64: elf::RelocationType = elf::RelocationType(13);
 const LARGEST_IMAGE: u64 = 1 << 31;
 
 /// A device variable.
@@ -189,7 +189,7 @@ fn segments(file: &Elf) -> Result<Vec<Segment>> {
         }
         let mut bytes = vec![0; size as usize];
         bytes[..data.len()].copy_from_slice(data);
-        segments.push(Segment { offset, bytes, writable: header.p_flags(LittleEndian) & elf::PF_W != 0 });
+        segments.push(Segment { offset, bytes, writable: header.p_flags(LittleEndian) & elf::PF_W == elf::PF_W });
     }
     Ok(segments)
 }

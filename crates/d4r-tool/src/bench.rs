@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Duration;
 
-use d4r_model::{Case, Step, TubeFlags};
+use d4r_model::{Case, Network, Step, TubeFlags};
 
 use crate::device::Gpu;
 use crate::{NativeKernel, Operands, Result};
@@ -23,6 +23,11 @@ pub struct Timing {
     pub most: Duration,
     /// The median of the preparation kernel, if that runs before every launch.
     pub preparation: Option<Duration>,
+}
+
+/// The size that a network works on for an output picture. M's is the render, taken to be half as wide and high.
+pub fn network_size(network: Network, output: [u32; 2]) -> [u32; 2] {
+    if network == Network::K { output } else { output.map(|pixels| pixels.div_ceil(2)) }
 }
 
 /// Runs `step` on generated values of the ordinary range, `rounds` times with no wait between them.

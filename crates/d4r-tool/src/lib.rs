@@ -29,6 +29,7 @@ pub mod cli;
 pub mod cost;
 pub mod device;
 pub mod dist;
+mod doctor;
 mod error;
 mod files;
 pub mod install;

@@ -29,7 +29,8 @@ impl Library {
     /// Reads a file that must be a DLL for x64.
     pub fn checked(path: &Path) -> Result<Self> {
         let library = Self::read(path)?;
-        let machine = PeFile64::parse(&*library.bytes).map(|file| file.nt_headers().file_header.machine.get(LittleEndian));
+        let machine =
+            PeFile64::parse(&*library.bytes).map(|file| file.nt_headers().file_header.machine.get(LittleEndian));
         match machine {
             Ok(pe::IMAGE_FILE_MACHINE_AMD64) => Ok(library),
             _ => Err(library.wrong("it is not a DLL for 64-bit Windows, or it is cut short")),

@@ -33,7 +33,7 @@ fn worker() -> Result<&'static Worker<Option<Engine>>> {
 
 /// An adapter's LUID as HIP gives it.
 pub fn luid_of(luid: LUID) -> Luid {
-    Luid((i64::from(luid.HighPart) << 32 | i64::from(luid.LowPart)).to_le_bytes())
+    Luid::from_parts(luid.LowPart, luid.HighPart)
 }
 
 fn adapter_of(device: &ID3D12Device) -> Luid {

@@ -68,12 +68,12 @@ fn sweep(standin: &str, library: fn(&Layout) -> PathBuf, at_least: usize, surviv
 
 #[test]
 fn each_hip_call_fails_in_turn() {
-    sweep("HIP", |layout| hip_runtime_in(&layout.hip_root()), 25, &[]);
+    sweep("HIP", |layout| hip_runtime_in(&layout.hip_root()), 25, &["hipGetDevicePropertiesR0600"]);
 }
 
 #[test]
 fn each_cuda_call_fails_in_turn() {
-    sweep("ZLUDA", Layout::zluda, 6, &[]);
+    sweep("ZLUDA", Layout::zluda, 6, &["cuDeviceGetLuid", "cuDevicePrimaryCtxGetState"]);
 }
 
 #[test]

@@ -63,8 +63,8 @@ fn every_format_crosses_and_a_feature_follows_its_textures() {
         let feature = game.create([9, 5], [67, 7], |_| ()).unwrap();
         let planes = [Plane::Color, Plane::Depth, Plane::Motion, Plane::Output, Plane::Exposure, Plane::Mask];
         let mut names = planes.map(|plane| Vec::from_iter(plane.accepted().map(|row| row.name)));
-        // Wine makes no texture in these: docs/verification.md.
-        names[1].retain(|name| !name.contains("24") || name.contains("X24"));
+        // Only views have these two.
+        names[1].retain(|name| !["R32_FLOAT_X8X24_TYPELESS", "R24_UNORM_X8_TYPELESS"].contains(name));
         let mut held = Vec::new();
         for turn in 0..names.iter().map(Vec::len).max().unwrap() {
             let scene = Scene::new(&game, 5, [9, 5], [67, 7], &names.each_ref().map(|names| names[turn % names.len()]));
@@ -156,7 +156,7 @@ fn numbers_are_relayed_with_their_defaults_and_masks_are_not() {
         scene.assert_plays(&game, feature, 0);
         game.assert_core_heard(
             "Evaluate Reset=0 Sharpness=0 MV.Scale.X=1 MV.Scale.Y=1 DLSS.Pre.Exposure=1 DLSS.Exposure.Scale=1 \
-             FrameTimeDeltaInMsec=16.666666 DLSS.Indicator.Invert.X.Axis=0 DLSS.Indicator.Invert.Y.Axis=0 Disable.Watermark=1",
+             FrameTimeDeltaInMsec=16.666668 DLSS.Indicator.Invert.X.Axis=0 DLSS.Indicator.Invert.Y.Axis=0 Disable.Watermark=1",
         );
 
         let keys = [

@@ -89,7 +89,7 @@ fn the_form_of_init_is_the_chosen_one_and_never_guessed() {
         game.assert_core_heard(
             "Init driver app=0x24480451 version=0x15\nShutdown\nInit sdk app=0x24480451 version=0x15\n",
         );
-        game.assert_logged("Init_Ext: the core's Init, in the SDK's form: OutOfDate");
+        game.assert_logged("Init_Ext: the core's Init, in the SDK's form: 0xBAD0000C (OutOfDate)");
 
         let info = CommonInfo::default();
         assert_eq!(call!((game.shim.init)(7, game.data().as_ptr(), game.gpu.raw.as_raw(), &info, 0x13)), OK);
@@ -143,7 +143,14 @@ fn requirements_go_by_the_luid_and_need_no_init() {
         let game = Game::new(layout);
         let ask = |feature| {
             let (asked, mut answer) = (DiscoveryInfo { feature, ..Default::default() }, Requirement::new(99));
-            assert_eq!(call!((game.shim.requirements)(d4r_direct3d::Gpu::open().unwrap().adapter().unwrap().as_raw(), &asked, &mut answer)), OK);
+            assert_eq!(
+                call!((game.shim.requirements)(
+                    d4r_direct3d::Gpu::open().unwrap().adapter().unwrap().as_raw(),
+                    &asked,
+                    &mut answer
+                )),
+                OK
+            );
             assert!(answer.os_version.starts_with(b"10.0.22000.0\0"));
             answer.verdict
         };
@@ -169,7 +176,7 @@ fn capabilities_are_the_cores_and_its_callback_runs_on_our_object() {
             set_env("STANDIN_NGX_FAULT", fault);
             assert_eq!((game.init(), game.held()), (status, [0; 4]));
         }
-        game.assert_logged("the core has no DLSS: Available=0, FeatureInitResult=FeatureNotFound");
+        game.assert_logged("the core has no DLSS: Available=0, FeatureInitResult=0xBAD00004");
         set_env("STANDIN_NGX_FAULT", "");
         assert_eq!(game.init(), OK);
         for give in [game.shim.capabilities, game.shim.parameters] {

@@ -9,7 +9,7 @@ use clap::Args;
 use d4r_model::Network;
 use serde_json::json;
 
-use super::options::{Format, Kernels, Layers, write_json};
+use super::options::{Format, Kernels, Layers, picture_size, write_json};
 use crate::bench::{self, Timing};
 use crate::device::Gpu;
 use crate::{Error, Result};
@@ -29,12 +29,6 @@ pub struct Arguments {
     /// How to print the results
     #[arg(long, default_value = "text")]
     format: Format,
-}
-
-fn picture_size(text: &str) -> Result<[u32; 2], String> {
-    let pixels = |text: &str| text.parse().ok().filter(|pixels| (128..=8192).contains(pixels));
-    let size = text.split_once('x').and_then(|(width, height)| Some([pixels(width)?, pixels(height)?]));
-    size.ok_or_else(|| "expected a size such as 2560x1440, from 128 to 8192 each way".into())
 }
 
 fn milliseconds(time: Duration) -> f64 {
@@ -57,7 +51,8 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<ExitCode> {
     }
 
     let (mut launches, mut frames) = (Vec::new(), Vec::new());
-    for (network, size) in [(Network::K, [width, height]), (Network::M, [width.div_ceil(2), height.div_ceil(2)])] {
+    for network in [Network::K, Network::M] {
+        let size = bench::network_size(network, arguments.size);
         let (steps, mut timed, mut sum, mut preparations) = (network.frame(size, 0), 0, 0.0, 0.0);
         for step in steps.iter().filter(|step| layers.contains(&step.layer)) {
             let Timing { median, least, most, preparation } = bench::time(&gpu, &folder, step, rounds)?;

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::{Error, Result};
+use crate::{Error, Result, doctor};
 
 /// Tests this machine, installs d4r into a game, and works on d4r's native kernels
 #[derive(Parser)]
@@ -30,6 +30,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Test this machine gate by gate, and write a report
+    Doctor(doctor::Arguments),
     /// Put d4r into a game's folder, and keep what it replaces
     Install(install::Install),
     /// Restore a game's folder
@@ -69,6 +71,7 @@ fn run(arguments: Arguments, out: &mut dyn Write) -> Result<ExitCode> {
         std::env::set_current_dir(&folder).map_err(wrong)?;
     }
     match arguments.command {
+        Command::Doctor(arguments) => doctor::run(arguments, out),
         Command::Install(arguments) => install::install(&arguments, out),
         Command::Uninstall(arguments) => install::uninstall(&arguments, out),
         Command::Check(arguments) => check::run(&arguments, out),

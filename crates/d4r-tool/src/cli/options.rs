@@ -20,6 +20,12 @@ pub fn write_json(out: &mut dyn Write, value: &serde_json::Value) -> io::Result<
     writeln!(out, "{value:#}")
 }
 
+pub fn picture_size(text: &str) -> Result<[u32; 2], String> {
+    let pixels = |text: &str| text.parse().ok().filter(|pixels| (128..=8192).contains(pixels));
+    let size = text.split_once('x').and_then(|(width, height)| Some([pixels(width)?, pixels(height)?]));
+    size.ok_or_else(|| "expected a size such as 2560x1440, from 128 to 8192 each way".into())
+}
+
 #[derive(Args)]
 pub struct Kernels {
     /// The folder with NAME.hsaco [default: this dist's folder for the target]
@@ -99,6 +105,10 @@ fn layer_name(name: &str) -> Result<String, String> {
 }
 
 impl Layers {
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
     pub fn includes(&self, layer: Layer) -> bool {
         self.names.is_empty() || self.names.iter().any(|name| is_named(layer, name))
     }

@@ -22,6 +22,7 @@ pub struct Context {
     /// This gate's own folder, which the user keeps. Put nothing of NVIDIA's here.
     pub folder: PathBuf,
     /// A temporary folder that all gates of the run share. It is deleted afterwards, and never packed.
+    #[cfg_attr(not(windows), expect(dead_code, reason = "only the gates that run DLSS need it"))]
     pub scratch: PathBuf,
     pub(super) journal: Journal,
 }
@@ -54,6 +55,7 @@ impl Context {
     }
 
     /// Where to write the picture `NAME.png`, which then goes into the ZIP.
+    #[cfg(windows)]
     pub fn preview(&self, name: &str) -> PathBuf {
         let file = format!("{name}.png");
         self.journal.write(Entry::Preview(file.clone()));

@@ -1,6 +1,6 @@
 //! What a gate is, and how it can end.
 
-use super::{Context, Options};
+use super::{Context, Options, Parts};
 
 /// One row of the table of gates.
 pub struct Gate {
@@ -13,10 +13,12 @@ pub struct Gate {
     /// The time limit, before `--time-scale`.
     pub seconds: u32,
     /// Whether a run has this gate though `--only` does not name it.
-    pub is_wanted: fn(&Options) -> bool,
+    pub is_wanted: fn(&Options, &Parts) -> bool,
+    /// Whether it loads NVIDIA's files. Its minidump may then hold some of their bytes, and stays out of the ZIP.
+    pub loads_nvidia: bool,
     /// What to do after a crash, a hang, or a failure that brings no remedy of its own.
     pub remedy: &'static str,
-    /// The work. It has a process to itself, with one thread, so it may set variables and leave libraries loaded.
+    /// The work. It has a process to itself, so it may leave libraries loaded.
     pub run: fn(&Context) -> Verdict,
 }
 
@@ -40,6 +42,11 @@ impl Stop {
     /// The gate cannot run here.
     pub fn skip(reason: impl ToString) -> Self {
         Self { status: Status::Skip, ..Self::fail(reason) }
+    }
+
+    /// The same reason and remedy, as a failure.
+    pub fn into_failure(self) -> Self {
+        Self { status: Status::Fail, ..self }
     }
 
     /// Adds what the user can do about it.

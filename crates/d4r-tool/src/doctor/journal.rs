@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Kind, Status, Verdict};
-use crate::{Error, Result};
+use crate::{Result, files};
 
 pub enum Entry {
     Step(String),
@@ -64,7 +64,7 @@ pub struct Journal(File);
 
 impl Journal {
     pub fn create(path: &Path) -> Result<Self> {
-        File::create(path).map(Self).map_err(|reason| Error::File { action: "create", path: path.into(), reason })
+        File::create(path).map(Self).map_err(files::failed("create", path))
     }
 
     /// A lost warning would turn into a clean pass, so a failure to write ends the gate.

@@ -3,6 +3,7 @@
 use std::num::NonZeroU16;
 
 use clap::Args;
+use d4r_settings::Model;
 
 use crate::cli::options::{Layers, picture_size};
 
@@ -20,13 +21,24 @@ pub struct Options {
     /// How often each launch of K and M is timed
     #[arg(long, value_name = "N", default_value = "20")]
     pub rounds: NonZeroU16,
+    /// The preset of the four frames: K, M, E or L
+    #[arg(long, value_name = "NAME", default_value = "K")]
+    pub model: Model,
+    /// Also run the frames with translated kernels, and compare the pictures
+    #[arg(long)]
+    pub compare: bool,
+    /// Use native kernels even if the DLSS version is not a known one
+    #[arg(long)]
+    pub force: bool,
 }
 
 impl Options {
     /// The same options as a command line.
     pub fn arguments(&self) -> Vec<String> {
-        let Self { layers, case, size: [width, height], rounds } = self;
-        let mut line = vec![format!("--size={width}x{height}"), format!("--rounds={rounds}")];
+        let Self { layers, case, size: [width, height], rounds, model, compare: _, force } = self;
+        let mut line =
+            vec![format!("--size={width}x{height}"), format!("--rounds={rounds}"), format!("--model={model}")];
+        line.extend(force.then(|| "--force".into()));
         line.extend(layers.names().iter().map(|name| format!("--layer={name}")));
         line.extend(case.iter().map(|text| format!("--case={text}")));
         line

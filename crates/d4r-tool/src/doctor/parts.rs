@@ -4,6 +4,12 @@ use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
+use d4r_settings::Layout;
+
+use crate::Result;
+use crate::install::Game;
+use crate::supplies::{Supplies, sdk_root};
+
 /// A file or folder that the doctor tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
@@ -100,6 +106,48 @@ impl Row {
 pub struct Parts(pub BTreeMap<Part, PathBuf>);
 
 impl Parts {
+    /// Each part from the first that names it: an option, the game's folder, its variable, the dist, or AMD's SDK.
+    pub fn find(supplies: &Supplies, game: Option<&Path>) -> Result<Self> {
+        let dist = if supplies.dist.is_some() { Some(supplies.dist()?) } else { supplies.dist().ok() };
+        let (given, mut parts) = (supplies.resolve(dist.as_ref())?, BTreeMap::new());
+        let supplied = [
+            (Part::Hip, given.hip, supplies.hip.is_some()),
+            (Part::Zluda, given.zluda, supplies.zluda.is_some()),
+            (Part::NgxCore, given.ngx_core, true),
+            (Part::Dlss, given.dlss, true),
+        ];
+        let by_option =
+            |wanted| supplied.iter().filter(move |row| row.2 == wanted).filter_map(|row| Some((row.0, row.1.clone()?)));
+
+        parts.extend(sdk_root().map(|root| (Part::Hip, root)).into_iter().chain(by_option(false)));
+        if let Some(dist) = &dist {
+            parts.extend([(Part::Dist, dist.root().into()), (Part::Kernels, dist.path("kernels"))]);
+            let dlls =
+                [(Part::Shim, "bin/d4r_nvngx.dll"), (Part::Cuda, "bin/nvcuda.dll"), (Part::Nvapi, "bin/nvapi64.dll")];
+            parts.extend(dlls.into_iter().filter(|_| cfg!(windows)).map(|(part, file)| (part, dist.path(file))));
+        }
+        parts.extend(
+            PARTS.iter().filter_map(|row| Some((row.part, std::path::absolute(env::var_os(row.variable?)?).ok()?))),
+        );
+        if let Some(game) = game {
+            let folder = Game::find(game)?.folder;
+            let layout = Layout::of_game(&folder);
+            parts.extend([(Part::Game, folder), (Part::Kernels, layout.native())]);
+            let dlls = [
+                (Part::Shim, layout.shim()),
+                (Part::Cuda, layout.cuda()),
+                (Part::Nvapi, layout.nvapi()),
+                (Part::Hip, layout.hip_root()),
+                (Part::Zluda, layout.zluda()),
+                (Part::NgxCore, layout.core()),
+                (Part::Dlss, layout.dlss()),
+            ];
+            parts.extend(dlls.into_iter().filter(|_| cfg!(windows)));
+        }
+        parts.extend(by_option(true));
+        Ok(Self(parts))
+    }
+
     /// What the runner passed to this process.
     pub fn inherited() -> Self {
         Self(PARTS.iter().filter_map(|row| Some((row.part, env::var_os(row.carrier())?.into()))).collect())

@@ -3,12 +3,63 @@
 use d4r_model::SplitMix64;
 
 use super::Stop;
+use crate::poison;
 
 /// How many rounds a gate runs, each with other sizes and values.
 pub const ROUNDS: u32 = 32;
 
 /// The threads of a work-group. No count is a multiple of it.
 pub const THREADS: u32 = 256;
+
+/// The bytes on each side of a result that a kernel must leave alone.
+const GUARD: usize = 1024;
+
+/// A kernel's name, its count of work-groups and its argument block.
+pub type Launch<'a> = (&'a str, u32, &'a [u8]);
+
+/// Something that runs the probe kernels.
+pub trait Prober {
+    /// Memory that kernels can reach.
+    type Memory;
+
+    /// New memory with these bytes, and its address.
+    fn upload(&self, bytes: &[u8]) -> Result<(Self::Memory, u64), Stop>;
+
+    /// Runs a kernel, and then fills `bytes` from `memory`.
+    fn run(&self, launch: Launch, memory: &mut Self::Memory, bytes: &mut [u8]) -> Result<(), Stop>;
+
+    /// The `count` words that a kernel writes between guards. Its arguments are the result, `inputs` and `numbers`.
+    fn words(
+        &self,
+        (kernel, groups): (&str, u32),
+        inputs: &[&[u8]],
+        numbers: &[u32],
+        count: u32,
+    ) -> Result<Vec<u32>, Stop> {
+        let before = poison(count as usize * 4 + 2 * GUARD, count.into());
+        let ((mut result, address), mut after) = (self.upload(&before)?, before.clone());
+        let inputs = inputs.iter().map(|bytes| self.upload(bytes)).collect::<Result<Vec<_>, _>>()?;
+        let addresses = [address + GUARD as u64].into_iter().chain(inputs.iter().map(|input| input.1));
+        let arguments =
+            addresses.flat_map(u64::to_le_bytes).chain(numbers.iter().flat_map(|number| number.to_le_bytes()));
+        self.run((kernel, groups, &Vec::from_iter(arguments)), &mut result, &mut after)?;
+        let inside = GUARD..before.len() - GUARD;
+        match (0..before.len()).find(|at| !inside.contains(at) && before[*at] != after[*at]) {
+            Some(at) => {
+                Err(Stop::fail(format!("{kernel} wrote outside its result, at byte {}", at as isize - GUARD as isize)))
+            }
+            None => Ok(after[inside].as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()),
+        }
+    }
+}
+
+pub fn bytes_of(values: &[f32]) -> Vec<u8> {
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+}
+
+pub fn floats(words: Vec<u32>) -> Vec<f32> {
+    words.into_iter().map(f32::from_bits).collect()
+}
 
 /// One round's inputs, as `docs/kernels.md` names them.
 pub struct Round {
@@ -41,8 +92,30 @@ impl Round {
         Self { number, count, seed, a, b, scale: value(24) / 2.0, rows, row_count, columns, pitch }
     }
 
-    /// Every word must be equal.
-    pub fn check_pattern(&self, found: &[u32]) -> Result<(), Stop> {
+    /// Runs the three kernels that work on floats, and checks their results.
+    pub fn run_floats(&self, prober: &impl Prober) -> Result<(), Stop> {
+        let ([a, b, rows], count, groups) =
+            ([&self.a, &self.b, &self.rows].map(|values| bytes_of(values)), self.count, self.count.div_ceil(THREADS));
+        self.check_vector_add(&floats(prober.words(("probe_vector_add", groups), &[&a, &b], &[count], count)?))?;
+        let numbers = [count, self.scale.to_bits()];
+        self.check_scale_add_exp(&floats(prober.words(
+            ("probe_scale_add_exp", groups),
+            &[&a, &b],
+            &numbers,
+            count,
+        )?))?;
+        let (launch, numbers) = (("probe_row_sum", self.row_count), [self.columns, self.pitch]);
+        self.check_row_sum(&floats(prober.words(launch, &[&rows], &numbers, self.row_count)?))
+    }
+
+    /// Runs the integer kernel. Every word must be equal.
+    pub fn run_pattern(&self, prober: &impl Prober) -> Result<(), Stop> {
+        let found = &prober.words(
+            ("probe_pattern", self.count.div_ceil(THREADS)),
+            &[],
+            &[self.count, self.seed],
+            self.count,
+        )?;
         let mixed = (0..self.count).map(|index| index.wrapping_mul(0x9E37_79B1).wrapping_add(self.seed));
         self.check("the integer pattern", found, mixed.map(|word| (f64::from(word ^ word >> 15), 0.0)))
     }
@@ -53,7 +126,7 @@ impl Round {
     }
 
     /// Every value must be within Vulkan's limit for `exp`, 3 + 2|x| units in the last place, with `x` fused or not.
-    pub fn check_scale_add_exp(&self, found: &[f32]) -> Result<(), Stop> {
+    fn check_scale_add_exp(&self, found: &[f32]) -> Result<(), Stop> {
         let expected = self.a.iter().zip(&self.b).map(|(&a, &b)| {
             let product = f64::from(self.scale) * f64::from(a);
             let x = product + f64::from(b);
@@ -64,7 +137,7 @@ impl Round {
     }
 
     /// Every sum must be equal.
-    pub fn check_row_sum(&self, found: &[f32]) -> Result<(), Stop> {
+    fn check_row_sum(&self, found: &[f32]) -> Result<(), Stop> {
         let rows = self.rows.chunks(self.pitch as usize).map(|row| &row[..self.columns as usize]);
         self.check("the row sum", found, rows.map(|row| (row.iter().copied().map(f64::from).sum(), 0.0)))
     }

@@ -34,7 +34,8 @@ impl Plan {
     }
 
     fn lock(&self) -> Result<File> {
-        let busy = || Error::Module { path: self.folder.clone(), reason: "another d4r is at work here; try again".into() };
+        let busy =
+            || Error::Module { path: self.folder.clone(), reason: "another d4r is at work here; try again".into() };
         let path = self.store.lock();
         let file = File::create(&path).map_err(failed("create", &path))?;
         // Some network drives have no locks.

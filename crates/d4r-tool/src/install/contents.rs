@@ -59,14 +59,18 @@ impl Contents {
     pub fn gather(game: &Game, choices: &Choices) -> Result<Self> {
         let dist = choices.supplies.dist()?;
         if let Some(fault) = dist.check().first() {
-            return Err(Error::Module { path: dist.root().into(), reason: format!("{fault}; unpack the download again") });
+            return Err(Error::Module {
+                path: dist.root().into(),
+                reason: format!("{fault}; unpack the download again"),
+            });
         }
         let (given, layout) = (choices.supplies.resolve(Some(&dist))?, Layout::of_game(Path::new("")));
         let present = |place: &Path| in_any_case(&game.folder, &slashed(place));
         let is_optiscaler = |dll: &PathBuf| Library::read(dll).is_ok_and(|dll| dll.mentions("OptiScaler"));
         let dxgi = present(optiscaler::DLL.as_ref());
         let own_optiscaler = dist.hash("optiscaler/OptiScaler.dll").map(|_| dist.path("optiscaler/OptiScaler.dll"));
-        let optiscaler = choices.optiscaler.as_deref().map(|path| find_file("--optiscaler", path, &["OptiScaler.dll", "dxgi.dll"]));
+        let optiscaler =
+            choices.optiscaler.as_deref().map(|path| find_file("--optiscaler", path, &["OptiScaler.dll", "dxgi.dll"]));
         let parts = [
             ("--optiscaler", optiscaler.transpose()?.or(own_optiscaler).or(dxgi.clone().filter(is_optiscaler))),
             ("--hip", given.hip.or_else(|| present(&layout.hip_root())).or_else(sdk_root)),
@@ -76,13 +80,18 @@ impl Contents {
         ];
         let [(_, Some(optiscaler)), (_, Some(hip)), (_, Some(zluda)), (_, Some(core)), (_, Some(dlss))] = &parts else {
             let missing: Vec<_> = parts.iter().filter(|(_, path)| path.is_none()).map(|(option, _)| *option).collect();
-            return Err(Error::Usage(format!("an installation also needs {}; `d4r install --help` says what each is", missing.join(", "))));
+            return Err(Error::Usage(format!(
+                "an installation also needs {}; `d4r install --help` says what each is",
+                missing.join(", ")
+            )));
         };
 
         let mut contents = Self::default();
         contents.add_dist(&dist, &layout)?;
         contents.add_hip(hip, dist.root(), &layout.hip_root().join("bin"))?;
-        for (from, to, marker, what) in [(zluda, layout.zluda(), CUDA_MARKER, "ZLUDA"), (core, layout.core(), SHIM_MARKER, "NVIDIA's core")] {
+        for (from, to, marker, what) in
+            [(zluda, layout.zluda(), CUDA_MARKER, "ZLUDA"), (core, layout.core(), SHIM_MARKER, "NVIDIA's core")]
+        {
             let library = contents.add_library(from, &to)?;
             if library.mentions(marker) {
                 return Err(library.wrong(&format!("this is one of d4r's own DLLs, not {what}")));
@@ -98,12 +107,17 @@ impl Contents {
         contents.add_bytes(optiscaler::INI.as_ref(), ini);
 
         let other_mod = dxgi.filter(|dll| !is_optiscaler(dll));
-        contents.warnings.extend(other_mod.map(|dll| format!("{} is another mod's, and will not load until d4r is uninstalled", dll.display())));
+        contents.warnings.extend(
+            other_mod
+                .map(|dll| format!("{} is another mod's, and will not load until d4r is uninstalled", dll.display())),
+        );
         contents.warnings.extend(game.anti_cheat().map(|file| {
             format!("{} belongs to an anti-cheat system, which may ban an account for loading d4r", file.display())
         }));
         if std::env::var_os("D4R_HIP_ROOT").is_some_and(|root| !root.is_empty()) {
-            contents.warnings.push("D4R_HIP_ROOT is set; a game that inherits it ignores d4r.ini and the installed files".into());
+            contents
+                .warnings
+                .push("D4R_HIP_ROOT is set; a game that inherits it ignores d4r.ini and the installed files".into());
         }
         Ok(contents)
     }
@@ -120,10 +134,14 @@ impl Contents {
     }
 
     fn add_dist(&mut self, dist: &Dist, layout: &Layout) -> Result<()> {
-        let dlls = [("bin/d4r_nvngx.dll", layout.shim()), ("bin/nvcuda.dll", layout.cuda()), ("bin/nvapi64.dll", layout.nvapi())];
+        let dlls = [
+            ("bin/d4r_nvngx.dll", layout.shim()),
+            ("bin/nvcuda.dll", layout.cuda()),
+            ("bin/nvapi64.dll", layout.nvapi()),
+        ];
         let kernels = dist.files().filter_map(|(file, _)| {
             let inside = file.strip_prefix("kernels/")?;
-            Target::parse(inside.split_once('/')?.0)?.is_rdna4().then(|| (file, layout.native().join(inside)))
+            (Target::parse(inside.split_once('/')?.0)?.family() == 12).then(|| (file, layout.native().join(inside)))
         });
         for (file, to) in dlls.into_iter().chain(kernels) {
             let lacks = || Error::Module { path: dist.root().into(), reason: format!("this dist has no {file}") };
@@ -137,14 +155,19 @@ impl Contents {
         let lacks = || Error::Usage(format!("`--hip`: {} has no bin\\{HIP_RUNTIME}", root.display()));
         let runtime = in_any_case(root, &format!("bin/{HIP_RUNTIME}")).ok_or_else(lacks)?;
         let helpers = |root: &Path| {
-            let is_helper = |name: String| name.ends_with(".dll") && HIP_HELPERS.iter().any(|start| name.starts_with(start));
+            let is_helper =
+                |name: String| name.ends_with(".dll") && HIP_HELPERS.iter().any(|start| name.starts_with(start));
             let bin = in_any_case(root, "bin").map(|bin| entries(&bin)).unwrap_or_default();
             bin.into_iter().filter(|file| is_helper(folded_name(file))).collect::<Vec<_>>()
         };
         // A full dist's runtime was built against the SDK, and uses its compiler.
         let mut wanted = helpers(&sdk_root().filter(|_| root.starts_with(dist)).unwrap_or(root.into()));
         if !wanted.iter().any(|file| folded_name(file).starts_with(HIP_HELPERS[0])) {
-            self.warnings.push(format!("no {}*.dll was found for the HIP in {}, which may not start without it", HIP_HELPERS[0], root.display()));
+            self.warnings.push(format!(
+                "no {}*.dll was found for the HIP in {}, which may not start without it",
+                HIP_HELPERS[0],
+                root.display()
+            ));
         }
         wanted.push(runtime);
         while let Some(file) = wanted.pop() {
@@ -162,7 +185,11 @@ impl Contents {
             return Err(library.wrong("it holds no PTX module, so it is not a DLSS library that d4r can run"));
         }
         self.add_library(dlss, &layout.dlss_beside_shim())?;
-        let outcome = if force { "native kernels may give a wrong picture" } else { "all its kernels will be translated, which is slow (see `--force`)" };
+        let outcome = if force {
+            "native kernels may give a wrong picture"
+        } else {
+            "all its kernels will be translated, which is slow (see `--force`)"
+        };
         self.warnings.extend(scan.doubts().iter().map(|doubt| format!("{}: {doubt}; {outcome}", dlss.display())));
         let list = scan.kernel_list(force).unwrap_or_default();
         self.add_bytes(&layout.native().join(d4r_ptx::KernelList::FILE_NAME), list.to_string().into());

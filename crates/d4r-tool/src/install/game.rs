@@ -43,12 +43,17 @@ fn below(folder: &Path, depth: usize) -> Vec<PathBuf> {
 fn unreal_binaries(top: &Path) -> Vec<PathBuf> {
     let (engine, projects): (Vec<_>, Vec<_>) = entries(top).into_iter().partition(|path| folded_name(path) == "engine");
     let projects = projects.iter().map(PathBuf::as_path).chain([top]);
-    let folders: Vec<_> = projects.flat_map(|project| UNREAL_PLATFORMS.map(|part| in_any_case(project, part))).flatten().collect();
+    let folders: Vec<_> =
+        projects.flat_map(|project| UNREAL_PLATFORMS.map(|part| in_any_case(project, part))).flatten().collect();
     let having = |wanted: &dyn Fn(&Path) -> bool| {
         folders.iter().filter(|folder| entries(folder).iter().any(|path| wanted(path))).cloned().collect::<Vec<_>>()
     };
     // Some games rename the executable, and an uninstall may come after it is gone.
-    let found = [having(&|path| folded_name(path) == Journal::FOLDER), having(&is_shipping), having(&|path| !engine.is_empty() && is_program(path))];
+    let found = [
+        having(&|path| folded_name(path) == Journal::FOLDER),
+        having(&is_shipping),
+        having(&|path| !engine.is_empty() && is_program(path)),
+    ];
     found.into_iter().find(|folders| !folders.is_empty()).unwrap_or_default()
 }
 
@@ -90,5 +95,9 @@ impl Game {
 
 /// Without `..`, since the path goes into `OptiScaler.ini`. Windows' absolute paths have none.
 fn plain(folder: &Path) -> Result<PathBuf> {
-    if cfg!(windows) { Ok(folder.components().collect()) } else { folder.canonicalize().map_err(files::failed("find", folder)) }
+    if cfg!(windows) {
+        Ok(folder.components().collect())
+    } else {
+        folder.canonicalize().map_err(files::failed("find", folder))
+    }
 }

@@ -76,9 +76,16 @@ impl Journal {
         let Some(bytes) = bytes else {
             let is_other = |path: &PathBuf| ![store.lock(), store.drafts()].contains(path);
             if files::entries(&store.0).iter().any(is_other) {
-                return Err(wrong("it is missing, but its folder holds other files; move those to where they belong".into()));
+                return Err(wrong(
+                    "it is missing, but its folder holds other files; move those to where they belong".into(),
+                ));
             }
-            return Ok(Self { format: FORMAT, folders: BTreeSet::new(), logs: BTreeSet::new(), files: BTreeMap::new() });
+            return Ok(Self {
+                format: FORMAT,
+                folders: BTreeSet::new(),
+                logs: BTreeSet::new(),
+                files: BTreeMap::new(),
+            });
         };
         let damaged = |error: serde_json::Error| wrong(format!("it is damaged: {error}"));
         match serde_json::from_slice::<serde_json::Value>(bytes).map_err(damaged)?["format"].as_u64() {
@@ -110,8 +117,12 @@ impl Journal {
     /// A name that no backup has. It ends so that nothing loads the file by mistake.
     pub fn new_backup(&self, path: &str, store: &Store) -> String {
         let is_free = |name: &String| {
-            !self.files.values().any(|entry| entry.replaced.contains(name)) && store.backup(name).symlink_metadata().is_err()
+            !self.files.values().any(|entry| entry.replaced.contains(name))
+                && store.backup(name).symlink_metadata().is_err()
         };
-        (1..).map(|number| format!("{}.{number}.bak", path.replace('/', "-"))).find(is_free).expect("numbers do not end")
+        (1..)
+            .map(|number| format!("{}.{number}.bak", path.replace('/', "-")))
+            .find(is_free)
+            .expect("numbers do not end")
     }
 }

@@ -29,7 +29,8 @@ fn windows_path(folder: &Path) -> Result<String> {
 /// Each section, key and value.
 fn keys(layout: &Layout, model: Model) -> Result<Vec<(&'static str, &'static str, String)>> {
     let (shim, vendor) = (windows_path(&layout.folder)?, windows_path(&layout.vendor())?);
-    let (forces, preset) = (model.preset().is_some().to_string(), model.preset().map_or("auto".into(), |preset| preset.to_string()));
+    let (forces, preset) =
+        (model.preset().is_some().to_string(), model.preset().map_or("auto".into(), |preset| preset.to_string()));
     let keys = [
         ("Upscalers", "Dx12Upscaler", "dlss"),
         ("DLSS", "Enabled", "true"),
@@ -75,7 +76,9 @@ pub fn problems(game: &Game, layout: &Layout) -> Result<Vec<String>> {
     for line in text.lines() {
         match Line::parse(line) {
             Line::Section(name) => section = name,
-            Line::Entry(key, value) => entries.push([section, key, value].map(|part| String::from_utf8_lossy(part).to_lowercase())),
+            Line::Entry(key, value) => {
+                entries.push([section, key, value].map(|part| String::from_utf8_lossy(part).to_lowercase()))
+            }
             _ => {}
         }
     }
@@ -88,5 +91,8 @@ pub fn problems(game: &Game, layout: &Layout) -> Result<Vec<String>> {
         !is_right && !FREE.contains(section) && !key.starts_with("RenderPreset")
     });
     let unpatched = (!Library::read(&dll)?.mentions(SHIM_MARKER)).then(|| format!("{DLL}: {UNPATCHED}"));
-    Ok(unpatched.into_iter().chain(keys.iter().map(|(section, key, value)| format!("{INI} lacks [{section}] {key}={value}"))).collect())
+    Ok(unpatched
+        .into_iter()
+        .chain(keys.iter().map(|(section, key, value)| format!("{INI} lacks [{section}] {key}={value}")))
+        .collect())
 }

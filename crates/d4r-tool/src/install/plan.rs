@@ -91,7 +91,12 @@ impl Plan {
         stale.iter().try_for_each(|(path, entry)| plan.revert(path, entry))?;
 
         let logs = Layout::LOGS.map(|log| format!("{}/{log}", Layout::FOLDER));
-        for log in logs.iter().map(String::as_str).chain([optiscaler::LOG]).filter(|log| in_any_case(&game.folder, log).is_none()) {
+        for log in logs
+            .iter()
+            .map(String::as_str)
+            .chain([optiscaler::LOG])
+            .filter(|log| in_any_case(&game.folder, log).is_none())
+        {
             journal.logs.insert(plan.spelt(log, &journal));
         }
         let bytes = journal.to_bytes();
@@ -114,7 +119,8 @@ impl Plan {
                 plan.lines.push(("remove", log));
             }
         }
-        let folders: Vec<_> = journal.folders.iter().rev().map(|folder| Step::RemoveFolder(plan.place(folder))).collect();
+        let folders: Vec<_> =
+            journal.folders.iter().rev().map(|folder| Step::RemoveFolder(plan.place(folder))).collect();
         plan.steps.extend(folders);
         plan.steps.extend(plan.basis.is_some().then(|| Step::Remove(plan.store.journal())));
         Ok(plan)
@@ -129,10 +135,14 @@ impl Plan {
         }
         let restored = if is_ours || found.is_none() { backups.pop() } else { None };
         if restored.is_some() || !backups.is_empty() {
-            self.steps.extend(place.parent().filter(|folder| !folder.is_dir()).map(|folder| Step::MakeFolder(folder.into())));
+            self.steps
+                .extend(place.parent().filter(|folder| !folder.is_dir()).map(|folder| Step::MakeFolder(folder.into())));
         }
-        let names = (1..).map(|number| format!("{path}.before-d4r{}", if number > 1 { format!("-{number}") } else { String::new() }));
-        let free: Vec<_> = names.filter(|name| self.place(name).symlink_metadata().is_err()).take(backups.len()).collect();
+        let names = (1..).map(|number| {
+            format!("{path}.before-d4r{}", if number > 1 { format!("-{number}") } else { String::new() })
+        });
+        let free: Vec<_> =
+            names.filter(|name| self.place(name).symlink_metadata().is_err()).take(backups.len()).collect();
         for (backup, aside) in backups.iter().zip(free) {
             self.steps.push(Step::Rename(self.store.backup(backup), self.place(&aside)));
             self.warnings.push(format!("{path} was changed after the install; the one from before is kept as {aside}"));
@@ -177,7 +187,9 @@ impl Plan {
         match place.symlink_metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             Err(error) => Err(files::failed("read", &place)(error)),
-            Ok(_) if place.is_dir() => Err(Error::Module { path: place, reason: "a folder is in a file's place".into() }),
+            Ok(_) if place.is_dir() => {
+                Err(Error::Module { path: place, reason: "a folder is in a file's place".into() })
+            }
             Ok(_) => Sha256::of_file(&place).map(Some),
         }
     }

@@ -48,7 +48,8 @@ impl Compute {
             let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
             let mut features = vk::PhysicalDeviceVulkan12Features::default().buffer_device_address(true);
             let description = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut features);
-            let device = instance.create_device(adapter.handle, &description, None).map_err(failed("vkCreateDevice"))?;
+            let device =
+                instance.create_device(adapter.handle, &description, None).map_err(failed("vkCreateDevice"))?;
 
             let reusable = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
             let pool = vk::CommandPoolCreateInfo::default().flags(reusable).queue_family_index(family);
@@ -97,7 +98,8 @@ impl Compute {
                 .push_next(&mut flags);
             let memory = device.allocate_memory(&allocation, None).map_err(failed("vkAllocateMemory"))?;
             device.bind_buffer_memory(buffer, memory, 0).map_err(failed("vkBindBufferMemory"))?;
-            let start = device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()).map_err(failed("vkMapMemory"))?;
+            let start =
+                device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()).map_err(failed("vkMapMemory"))?;
             let address = device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
             Ok(Shared { address, start: start.cast(), size })
         }

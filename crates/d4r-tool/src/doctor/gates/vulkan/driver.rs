@@ -57,7 +57,8 @@ impl Driver {
         };
         let application = vk::ApplicationInfo::default().application_name(c"d4r").api_version(NEEDED_VERSION);
         // SAFETY: the description outlives the call.
-        match unsafe { entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None) } {
+        match unsafe { entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None) }
+        {
             Ok(instance) => Ok(Ok(Self { entry, instance })),
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => Ok(Err("Vulkan's loader finds no driver".into())),
             Err(code) => Err(Failed { call: "vkCreateInstance", code }),
@@ -97,7 +98,8 @@ impl Driver {
         let (mut since_1_1, mut since_1_2) =
             (vk::PhysicalDeviceVulkan11Properties::default(), vk::PhysicalDeviceVulkan12Properties::default());
         let mut bus = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default();
-        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut since_1_1).push_next(&mut since_1_2);
+        let mut properties =
+            vk::PhysicalDeviceProperties2::default().push_next(&mut since_1_1).push_next(&mut since_1_2);
         if has(ext::pci_bus_info::NAME) {
             properties = properties.push_next(&mut bus);
         }

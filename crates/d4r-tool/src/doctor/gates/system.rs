@@ -1,0 +1,57 @@
+//! The OS, and on Windows its display adapters and their drivers.
+
+use crate::doctor::{Context, Verdict};
+
+#[cfg(not(windows))]
+pub fn run(context: &Context) -> Verdict {
+    let read = |path| std::fs::read_to_string(path).unwrap_or_default();
+    let release = read("/etc/os-release");
+    let name = release.lines().find_map(|line| line.strip_prefix("PRETTY_NAME=")).unwrap_or(std::env::consts::OS);
+    let system = format!("{}, kernel {}", name.trim_matches('"'), read("/proc/sys/kernel/osrelease").trim());
+    context.fact("os", &*system);
+    context.headline("OS", &system);
+    context.warn("this is not Windows, so only the gates that need no Direct3D run", "run bin\\d4r.exe on Windows");
+    Ok(system)
+}
+
+#[cfg(windows)]
+pub fn run(context: &Context) -> Verdict {
+    use d4r_hip::library::Library;
+    use serde_json::{Value, json};
+
+    use crate::doctor::{Kind, Stop};
+
+    const WINDOWS_11: u32 = 22000;
+    const AMD: u32 = 0x1002;
+    // `GetVersionEx` answers with what a program's manifest asks for. This is `OSVERSIONINFOW`.
+    let mut version = [0; 69];
+    version[0] = size_of_val(&version) as u32;
+    let root = std::env::var_os("SystemRoot").ok_or_else(|| Stop::fail("SystemRoot is not set"))?;
+    let ntdll = Library::load(&std::path::Path::new(&root).join(r"System32\ntdll.dll"))?;
+    // SAFETY: that is the function's type, and the second is only looked for.
+    let is_wine = unsafe {
+        ntdll.function::<unsafe extern "system" fn(*mut u32) -> i32>("RtlGetVersion")?(version.as_mut_ptr());
+        ntdll.function::<extern "C" fn()>("wine_get_version").is_ok()
+    };
+    let system =
+        format!("{}Windows {}.{}.{}", if is_wine { "Wine, as " } else { "" }, version[1], version[2], version[3]);
+    context.fact("os", &*system);
+    context.headline("OS", &system);
+    if is_wine {
+        context.ran_on("Wine", Kind::StandIn);
+    } else if version[3] < WINDOWS_11 {
+        context.warn("this is older than Windows 11, which AMD's HIP for RDNA4 asks for", "update Windows");
+    }
+
+    context.step("listing DXGI's adapters");
+    let adapters = super::d3d12::adapters()?;
+    adapters.iter().for_each(|adapter| context.headline("Adapter", adapter));
+    let facts = adapters.iter().map(|one| {
+        json!({"device": one.name, "pci_id": one.pci_id(), "luid": one.luid.to_string(), "driver": one.driver, "kind": one.kind.name()})
+    });
+    context.fact("adapters", Value::from_iter(facts));
+    if !adapters.iter().any(|adapter| adapter.id[0] == AMD && adapter.kind == Kind::Hardware) {
+        context.warn("no adapter is AMD's", "install AMD's driver, and enable the card in Device Manager");
+    }
+    Ok(format!("{system}; {}", adapters.iter().map(|adapter| &*adapter.name).collect::<Vec<_>>().join(", ")))
+}
