@@ -96,7 +96,7 @@ mod tests {
     #[test]
     fn jobs_share_one_state_and_a_panic_is_a_fatal_failure() {
         let worker = Worker::<Vec<u32>>::start().unwrap();
-        worker.run("a", LONG, |state| Ok(state.push(7))).unwrap();
+        worker.run("a", LONG, |state| Ok(*state.push_mut(7))).unwrap();
         let failure = worker.run("b", LONG, |_| -> Result<()> { panic!("a bug") }).unwrap_err();
         assert_eq!((failure.text.as_str(), failure.is_fatal), ("b: an internal error", true));
         assert_eq!(worker.run("c", LONG, |state| Ok(state.clone())), Ok(vec![7]));

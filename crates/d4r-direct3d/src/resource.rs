@@ -157,11 +157,13 @@ pub fn footprint(
     width: u32,
     height: u32,
 ) -> (D3D12_SUBRESOURCE_FOOTPRINT, usize) {
-    // The depth plane of D32S8 is copied as 32-bit pixels, but Wine's footprint counts the stencil too.
+    // The depth plane of a format with stencil is copied as 32-bit pixels, but Wine's footprint counts the stencil too.
     let plane = match format {
-        DXGI_FORMAT_R32G8X24_TYPELESS | DXGI_FORMAT_D32_FLOAT_S8X24_UINT | DXGI_FORMAT_R32_FLOAT_X8X24_TYPELESS => {
-            DXGI_FORMAT_R32_TYPELESS
-        }
+        DXGI_FORMAT_R24G8_TYPELESS
+        | DXGI_FORMAT_D24_UNORM_S8_UINT
+        | DXGI_FORMAT_R32G8X24_TYPELESS
+        | DXGI_FORMAT_D32_FLOAT_S8X24_UINT
+        | DXGI_FORMAT_R32_FLOAT_X8X24_TYPELESS => DXGI_FORMAT_R32_TYPELESS,
         _ => format,
     };
     let description = D3D12_RESOURCE_DESC {

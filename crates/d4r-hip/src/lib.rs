@@ -32,7 +32,7 @@ pub use device::{Device, Luid, PciAddress};
 pub use error::Error;
 pub use memory::{DevicePtr, Memory};
 pub use module::{Geometry, Kernel, Module};
-pub use runtime::{Runtime, root_from_env};
+pub use runtime::{Runtime, root_from_env, runtime_in};
 pub use stream::{Event, Stream};
 pub use surface::Surface;
 pub use target::Target;

@@ -15,6 +15,11 @@ use crate::{Abilities, Device, DevicePtr, Error, Luid, Version, device};
 const FILES: &[&str] =
     if cfg!(windows) { &["bin/amdhip64_7.dll"] } else { &["lib/libamdhip64.so.7", "lib/libamdhip64.so.6"] };
 
+/// The runtime's file under a HIP root, or where it is expected.
+pub fn runtime_in(root: &Path) -> PathBuf {
+    root.join(FILES.iter().find(|file| root.join(file).exists()).unwrap_or(&FILES[0])).components().collect()
+}
+
 const HIP_ERROR_NO_DEVICE: i32 = 100;
 
 /// The HIP root that `D4R_HIP_ROOT` names, or else `HIP_PATH`, which AMD's installer sets.
@@ -137,8 +142,7 @@ pub struct Runtime {
 impl Runtime {
     /// Loads the runtime under the absolute folder `root`, and calls nothing in it yet.
     pub fn load(root: &Path) -> Result<Self, Error> {
-        let file = FILES.iter().find(|file| root.join(file).exists()).unwrap_or(&FILES[0]);
-        let library = Library::load(&root.join(file))?;
+        let library = Library::load(&runtime_in(root))?;
         Ok(Self { functions: Functions::resolve(&library)?.into(), library: library.into() })
     }
 

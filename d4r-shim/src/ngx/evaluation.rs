@@ -136,9 +136,10 @@ unsafe fn texture(role: &Role, from: Parameters) -> Result<Option<ID3D12Resource
             Err(Failure::new(Status::MISSING_INPUT, format!("there is no {} texture", role.plane)))
         }
         0 => Ok(None),
-        // SAFETY: the caller's promise.
         address => {
-            unsafe { com(&format!("{} texture", role.plane), std::ptr::with_exposed_provenance_mut(address)) }.map(Some)
+            let (what, raw) = (format!("{} texture", role.plane), std::ptr::with_exposed_provenance_mut(address));
+            // SAFETY: the caller's promise.
+            unsafe { com(&what, raw) }.map(Some)
         }
     }
 }

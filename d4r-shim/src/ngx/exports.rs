@@ -214,7 +214,6 @@ extern "C" fn NVSDK_NGX_D3D12_Shutdown() -> Status {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn NVSDK_NGX_D3D12_Shutdown1(device: Raw) -> Status {
     // SAFETY: the exports' contract.
-    answer("Shutdown1", || {
-        shut_down((!device.is_null()).then(|| unsafe { com("device", device) }).transpose()?.as_ref())
-    })
+    let device = || (!device.is_null()).then(|| unsafe { com("device", device) }).transpose();
+    answer("Shutdown1", || shut_down(device()?.as_ref()))
 }

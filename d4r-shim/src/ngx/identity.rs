@@ -21,13 +21,12 @@ impl Name {
     /// Each pointer is null or a string.
     pub unsafe fn project(id: *const c_char, engine: i32, engine_version: *const c_char) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let text =
-            |text: *const c_char| if text.is_null() { c"".into() } else { unsafe { CStr::from_ptr(text) }.to_owned() };
+        let text = |text: *const c_char| unsafe { CStr::from_ptr(if text.is_null() { c"".as_ptr() } else { text }) };
         let id = text(id);
         if id.is_empty() {
             return Err(Failure::invalid("the project id is empty"));
         }
-        Ok(Self::Project { id, engine, engine_version: text(engine_version) })
+        Ok(Self::Project { id: id.into(), engine, engine_version: text(engine_version).into() })
     }
 }
 

@@ -4,7 +4,8 @@
 //! |---|---|
 //! | `STANDIN_HIP_DEVICES` | the devices' `gcnArchName`s, separated by commas |
 //! | `STANDIN_HIP_FAIL` | as `standin-faults` says; a failure is `hipErrorUnknown` |
-//! | `STANDIN_HIP_FAULT` | the same, or: `leak`, as HIP 7.2 does; `lost-signal`; `idle`, where launches do nothing |
+//! | `STANDIN_HIP_FAULT` | the same, or: `leak`, as HIP 7.2 does; `lost-signal`, which never sets a fence |
+//! | | `idle`, `idle:KERNEL`: launches do nothing; `flip:N`: a copy of N bytes to the host has a wrong bit |
 //! | `STANDIN_HIP_VERSION` | `HIP_VERSION`, by default that of 7.17.26386 |
 //! | `STANDIN_HIP_D3D12` | when set, the last device is Wine's D3D12 adapter, and shares its buffers and fences |
 //! | `STANDIN_HIP_MATRIX` | `exact` or, by default, `hardware`: how a matrix instruction sums |

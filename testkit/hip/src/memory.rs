@@ -3,7 +3,7 @@
 use std::slice;
 
 use crate::machine::call;
-use crate::status::{INVALID_VALUE, OUT_OF_MEMORY, explained};
+use crate::status::{INVALID_VALUE, ORDERS, OUT_OF_MEMORY, explained};
 
 /// Allocates memory that counts as uninitialised. A size of 0 gives a null pointer.
 #[unsafe(no_mangle)]
@@ -21,7 +21,10 @@ pub extern "C" fn hipFree(address: u64) -> i32 {
     call("hipFree", |machine| match address {
         0 => Ok(()),
         #[cfg(windows)]
-        _ if machine.imports.unmap(address) && crate::status::ORDERS.has("leak") => Ok(crate::sharing::leak_handle()),
+        _ if machine.imports.unmap(address) && ORDERS.has("leak") => {
+            crate::sharing::leak_handle();
+            Ok(())
+        }
         _ => machine.device.free(address).map_err(explained(INVALID_VALUE)),
     })
 }
@@ -50,6 +53,11 @@ pub unsafe extern "C" fn hipMemcpyDtoH(to: *mut u8, from: u64, size: usize) -> i
         machine.wait()?;
         // SAFETY: the caller's promise.
         let bytes = (!to.is_null()).then(|| unsafe { slice::from_raw_parts_mut(to, size) });
-        machine.device.read(from, bytes.ok_or(INVALID_VALUE)?).map_err(explained(INVALID_VALUE))
+        let bytes = bytes.ok_or(INVALID_VALUE)?;
+        machine.device.read(from, bytes).map_err(explained(INVALID_VALUE))?;
+        if ORDERS.has(&format!("flip:{size}")) {
+            bytes[0] ^= 1;
+        }
+        Ok(())
     })
 }

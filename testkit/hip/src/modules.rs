@@ -157,7 +157,7 @@ pub unsafe extern "C" fn hipModuleLaunchKernel(
     extra: *const *const u8,
 ) -> i32 {
     LAUNCHES.fetch_add(1, Relaxed);
-    if SKIP_LAUNCHES.load(Relaxed) || crate::status::ORDERS.has("idle") {
+    if SKIP_LAUNCHES.load(Relaxed) || ORDERS.has("idle") {
         return SUCCESS;
     }
     call("hipModuleLaunchKernel", |machine| {
@@ -165,6 +165,9 @@ pub unsafe extern "C" fn hipModuleLaunchKernel(
         let (module, index) = machine.functions.get(&function).ok_or(INVALID_HANDLE)?;
         let module = &machine.modules[module];
         let kernel = &module.object().kernels()[*index];
+        if ORDERS.has(&format!("idle:{}", kernel.name)) {
+            return Ok(());
+        }
         // SAFETY: the caller's promise.
         let arguments = unsafe { arguments(kernel, parameters, extra) }?;
         let matrix = env::var("STANDIN_HIP_MATRIX").map_or(Ok(MatrixMode::Hardware), |mode| mode.parse());

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
 
 use d4r_direct3d::Gpu;
@@ -16,18 +17,18 @@ use windows::core::{HRESULT, HSTRING, IUnknown, Interface, Owned};
 type Raw = *mut c_void;
 
 /// Each handle that may still be open and its object's address, by the number in its event's name.
-static SHARED: Mutex<(u64, BTreeMap<u64, (usize, usize)>)> = Mutex::new((0, BTreeMap::new()));
+static SHARED: Mutex<BTreeMap<u64, (usize, usize)>> = Mutex::new(BTreeMap::new());
+static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
 
 fn name(number: u64) -> HSTRING {
     format!("stand-in HIP {} {number}", std::process::id()).into()
 }
 
 fn still_open() -> Vec<(usize, usize)> {
-    let (_, shared) = &mut *SHARED.lock().expect("a panic in an export ends the process");
+    let mut shared = SHARED.lock().expect("a panic in an export ends the process");
     // SAFETY: the new handle is ours.
-    shared.retain(|&number, _| {
-        unsafe { OpenEventW(EVENT_ALL_ACCESS, false, &name(number)).map(|new| Owned::new(new)) }.is_ok()
-    });
+    let exists = |number| unsafe { OpenEventW(EVENT_ALL_ACCESS, false, &name(number)).map(|new| Owned::new(new)) };
+    shared.retain(|&number, _| exists(number).is_ok());
     shared.values().copied().collect()
 }
 
@@ -72,11 +73,11 @@ unsafe extern "system" fn create_shared_handle(
     if access != GENERIC_ALL.0 || !unsafe { IUnknown::from_raw_borrowed(&object) }.is_some_and(is_shareable) {
         return E_INVALIDARG;
     }
-    let (last, shared) = &mut *SHARED.lock().expect("a panic in an export ends the process");
-    *last += 1;
+    let (mut shared, number) =
+        (SHARED.lock().expect("a panic in an export ends the process"), LAST_NUMBER.fetch_add(1, Relaxed));
     // SAFETY: the method's contract.
-    let handle = unsafe { CreateEventW(None, false, false, &name(*last)).inspect(|&handle| out.write(handle)) };
-    shared.insert(*last, (handle.expect("an event").0 as usize, object.expose_provenance()));
+    let handle = unsafe { CreateEventW(None, false, false, &name(number)).inspect(|&handle| out.write(handle)) };
+    shared.insert(number, (handle.expect("an event").0 as usize, object.expose_provenance()));
     S_OK
 }
 

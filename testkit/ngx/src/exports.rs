@@ -147,10 +147,12 @@ unsafe extern "C" fn NVSDK_NGX_CUDA_Init_ProjectID(
 }
 
 impl Core {
-    fn object(&mut self, out: &mut Raw) -> &Object {
+    fn give(&mut self, out: &mut Raw, fill: impl FnOnce(&Parameters)) -> Result<()> {
         let object = Object::new();
+        object.with(fill);
         *out = object.as_raw();
-        self.objects.entry(out.addr()).or_insert(object)
+        self.objects.insert(out.addr(), object);
+        Ok(())
     }
 
     fn own(&self, object: Raw) -> Result<Parameters> {
@@ -162,7 +164,7 @@ impl Core {
 
 #[unsafe(no_mangle)]
 extern "C" fn NVSDK_NGX_CUDA_AllocateParameters(out: &mut Raw) -> Status {
-    with_core("AllocateParameters", |core| Ok(core.object(out).with(|_| ())))
+    with_core("AllocateParameters", |core| core.give(out, |_| ()))
 }
 
 /// Answers with half the display's size, on the caller's object.
@@ -186,7 +188,7 @@ extern "C" fn NVSDK_NGX_CUDA_GetCapabilityParameters(out: &mut Raw) -> Status {
         to.set(c"SuperSampling.MinDriverVersionMinor", 15_u32);
         to.set(c"DLSSOptimalSettingsCallback", Pointer((optimal_settings as *const ()).expose_provenance()));
     };
-    with_core("GetCapabilityParameters", |core| Ok(core.object(out).with(fill)))
+    with_core("GetCapabilityParameters", |core| core.give(out, fill))
 }
 
 #[unsafe(no_mangle)]

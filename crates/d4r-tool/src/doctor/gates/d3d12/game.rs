@@ -111,7 +111,7 @@ impl<'a> Game<'a> {
             (Plane::Exposure, key::EXPOSURE, DXGI_FORMAT_R32_FLOAT, [1, 1], read),
             (Plane::Output, key::OUTPUT, DXGI_FORMAT_R16G16B16A16_FLOAT, output_size, written),
         ];
-        let texture = |&(_, key, format, [width, height], _)| {
+        let texture = |&(_, key, format, [width, height], _): &(_, _, _, [u32; 2], _)| {
             let texture: Texture = gpu.texture(format, width, height, D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS)?;
             parameters.set(key, D3d12Resource(texture.raw.as_raw().expose_provenance()));
             Ok(texture)

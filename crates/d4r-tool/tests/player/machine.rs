@@ -1,4 +1,4 @@
-//! A player's machine made of stand-ins, on which `d4r doctor` runs: this build on Linux, the dist's own under Wine.
+//! A player's machine made of stand-ins, on which `d4r` runs: this build on Linux, the dist's own under Wine.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -25,6 +25,12 @@ impl Machine {
         let machine = Self { folder: tempfile::tempdir().unwrap(), variables: BTreeMap::new() };
         let home = machine.path("");
         fs::create_dir(&home).unwrap();
+        // Vulkan runs on lavapipe even where there is a GPU.
+        let machine = if cfg!(unix) {
+            machine.env("VK_ICD_FILENAMES", "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")
+        } else {
+            machine
+        };
         machine.env("USER", USER).env("USERNAME", USER)
     }
 
@@ -60,29 +66,77 @@ impl Machine {
         fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop)).unwrap();
     }
 
-    /// `d4r doctor LINE`, on `dist/runtime` unless the line names another.
-    pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(if cfg!(windows) { dist("bin/d4r.exe") } else { env!("CARGO_BIN_EXE_d4r").into() });
+    /// Adds stand-ins for NVIDIA's files in `nvidia/`, and makes the last device Wine's adapter.
+    #[cfg(windows)]
+    pub fn with_dlss(self) -> Self {
+        self.link(&standin("standin_ngx"), &self.path("nvidia/_nvngx.dll"));
+        self.write("nvidia/nvngx_dlss.dll", dlss([310, 7, 0, 0]));
+        self.env("STANDIN_HIP_D3D12", "1")
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        let _ = fs::remove_file(self.path(name));
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    /// A dist in the player's folder, with those files of the real one whose paths hold one of the texts.
+    pub fn dist_with(&self, name: &str, texts: &[&str]) {
+        let sums = fs::read_to_string(dist("SHA256SUMS")).unwrap();
+        let lines: Vec<_> = sums.lines().filter(|line| texts.iter().any(|text| line[66..].contains(text))).collect();
+        lines
+            .iter()
+            .for_each(|line| self.write(&format!("{name}/{}", &line[66..]), fs::read(dist(&line[66..])).unwrap()));
+        self.write(&format!("{name}/SHA256SUMS"), lines.join("\n"));
+    }
+
+    /// `d4r`, with none of the developer's settings.
+    pub fn command(&self) -> Command {
+        let mut command =
+            Command::new(if cfg!(windows) { dist("bin/d4r.exe") } else { env!("CARGO_BIN_EXE_d4r").into() });
         for (name, _) in env::vars_os() {
-            if ["D4R_", "HIP_", "HSA_", "STANDIN_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            if ["D4R_", "HIP_", "HSA_", "STANDIN_", "ROCM_"]
+                .iter()
+                .any(|prefix| name.to_string_lossy().starts_with(prefix))
+            {
                 command.env_remove(name);
             }
         }
-        command.envs(&self.variables).current_dir(self.path("")).arg("doctor").args(line.split_whitespace());
-        if cfg!(unix) && !line.contains("--dist") {
-            command.arg("--dist").arg(dist(""));
-        }
+        command.envs(&self.variables).current_dir(self.path(""));
         command
     }
 
-    /// Runs `d4r doctor --out out LINE`.
-    pub fn doctor(&self, line: &str) -> Run {
-        let output = self.command(line).args(["--out", "out"]).output().unwrap();
+    pub fn finish(&self, command: &mut Command) -> Run {
+        let output = command.output().unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         let summary = fs::read(self.path("out/summary.json")).ok().and_then(|text| serde_json::from_slice(&text).ok());
-        let (status, summary) = (output.status.code().expect("d4r was not killed"), summary.unwrap_or_default());
-        Run { status, out, err, summary, folder: self.path("out") }
+        Run {
+            status: output.status.code().unwrap_or(-1),
+            out,
+            err,
+            summary: summary.unwrap_or_default(),
+            folder: self.path("out"),
+        }
     }
+
+    /// Runs `d4r doctor --out out LINE`, on `dist/runtime` unless the line names another.
+    pub fn doctor(&self, line: &str) -> Run {
+        let mut command = self.command();
+        command.args(["doctor", "--out", "out"]).args(line.split_whitespace());
+        if cfg!(unix) && !line.contains("--dist") {
+            command.arg("--dist").arg(dist(""));
+        }
+        self.finish(&mut command)
+    }
+}
+
+/// A small DLL, with this text after it.
+pub fn dll(text: &str) -> Vec<u8> {
+    [fs::read(dist("bin/nvapi64.dll")).unwrap(), text.into()].concat()
+}
+
+pub fn dlss(version: [u16; 4]) -> Vec<u8> {
+    standin_ngx::library::dlss(&dll(""), version)
 }
 
 pub struct Run {
@@ -99,7 +153,11 @@ impl Run {
     pub fn gives(&self, status: i32, texts: &[&str]) -> &Self {
         let all = format!("{}{}", self.out, self.err);
         let words = all.split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(self.status == status && texts.iter().all(|text| words.contains(text)), "status {}:\n{all}", self.status);
+        assert!(
+            self.status == status && texts.iter().all(|text| words.contains(text)),
+            "status {}:\n{all}",
+            self.status
+        );
         self
     }
 

@@ -1,0 +1,90 @@
+//! The gates that need Direct3D 12, on Wine's, with the shipped DLLs.
+
+use std::fs;
+
+use d4r_harness::{dist, standin};
+use d4r_model::Layer;
+
+use crate::machine::{Machine, dll, dlss};
+
+const NVIDIA: &str = "--ngx-core nvidia --dlss nvidia --size 128x128";
+
+fn machine() -> Machine {
+    Machine::with_hip("gfx1036,gfx1201").with_zluda().with_dlss()
+}
+
+#[test]
+fn the_whole_chain_passes_and_the_zip_has_nothing_of_nvidias() {
+    let machine = machine();
+    for file in Layer::all().map(|layer| layer.entry() + ".hsaco") {
+        machine.link(&dist(&format!("kernels/gfx1201/{file}")), &machine.path("translated").join(file));
+    }
+    let captures = machine.path("captures");
+    let machine = machine.env("D4R_CUDA_REPLAY_DUMP_DIR", &captures);
+    let run = machine.doctor(&format!("--only files,adapters,maps,pixels,translated --model M {NVIDIA}"));
+    run.gives(0, &["The frames ran, but not on a real card"]);
+    run.gate("files", "pass", &["310.7.0.0"]);
+    run.gate("maps", "pass", &["left 0 more handles open, and 0 MiB less free"]);
+    run.gate("frames", "pass", &["\"native_launches\":40", "\"translated_launches\":0"]);
+    run.gate("translated", "pass", &["\"native_launches\":0", "\"translated_launches\":40", "agree"]);
+
+    let files = run.zip();
+    let preview = png::Decoder::new(std::io::Cursor::new(&files["frames/frame-4.png"])).read_info().unwrap();
+    assert_eq!(preview.info().size(), (128, 128));
+    assert!(files.contains_key("frames/d4r_nvngx.log") && !captures.exists());
+    for (name, bytes) in files {
+        assert!([".json", ".txt", ".log", ".png"].iter().any(|end| name.ends_with(end)), "{name}");
+        assert!(![".entry", "Quill"].iter().any(|text| String::from_utf8_lossy(&bytes).contains(text)), "{name}");
+    }
+}
+
+#[test]
+fn each_fault_of_sharing_has_its_verdict() {
+    let with = |fault| machine().env("STANDIN_HIP_FAULT", fault).doctor("--only maps");
+    with("leak").gate("maps", "fail", &["left 64 more handles open, and 256 MiB less free", "TheRock"]);
+    with("lost-signal").gate("interop", "fail", &["the shared fence was still at 1 and not at 2"]);
+    let run = machine().env("STANDIN_HIP_FAIL", "hipImportExternalMemory").doctor("--only maps");
+    run.gate("interop", "fail", &["hipImportExternalMemory"]);
+    machine().env("STANDIN_HIP_FAULT", format!("flip:{}", 259 * 17 * 8)).doctor("--only pixels").gate(
+        "pixels",
+        "fail",
+        &["colour in R32G32B32A32_FLOAT is wrong from pixel 0, 0 on"],
+    );
+}
+
+#[test]
+fn each_fault_of_dlss_has_its_verdict() {
+    let with = |fault, line| machine().env("STANDIN_NGX_FAULT", fault).doctor(&format!("--only {line} {NVIDIA}"));
+    with("unavailable", "ngx").gate("ngx", "fail", &["the core has no DLSS"]);
+    with("flat", "frames --model E").gate("frames", "fail", &["frame 1 is one flat colour"]);
+    with("nan", "frames --model E").gate("frames", "fail", &["frame 1 has 1 pixels that are not finite"]);
+    let run = with("crash:EvaluateFeature", "frames --model E");
+    run.gate("frames", "fail", &["crashed with 0xC0000005 while evaluating frame 1"]);
+    assert!(run.folder("frames").join("crash.dmp").exists() && !run.zip().contains_key("frames/crash.dmp"));
+    // No code object stands in for the translations, so they compute nothing.
+    with("", "translated --model M").gate("translated", "fail", &["native and translated frames differ"]);
+}
+
+#[test]
+fn an_installed_game_is_tested_as_it_stands() {
+    let machine = machine();
+    machine.write("game/Game.exe", "");
+    machine.write("OptiScaler.dll", dll("OptiScaler d4r_WindowsBackendVersion"));
+    let mut install = machine.command();
+    install
+        .args("install game --optiscaler . --ngx-core nvidia --dlss nvidia --zluda".split(' '))
+        .arg(standin("standin_zluda"));
+    machine.finish(&mut install).gives(0, &[]);
+    let run = machine.doctor("--game game --only game,frames --size 128x128");
+    run.gives(0, &["16 layers are listed", "44 native launches and 0 translated"]);
+    assert!(run.zip().contains_key("played/d4r.ini"));
+
+    fs::write(machine.path("game/d4r/native/d4r-kernels.txt"), "").unwrap();
+    machine.write("game/OptiScaler.ini", "[Hotfix]\nExtendedStateRestore=true");
+    let run = machine.doctor("--game game --only game,frames --size 128x128");
+    run.gate("game", "fail", &["lacks [Upscalers] Dx12Upscaler=dlss", "ExtendedStateRestore=false", "will be slow"]);
+    run.gate("frames", "fail", &["0 launches of model K were native, not 44"]);
+
+    machine.write("nvidia/nvngx_dlss.dll", dlss([311, 0, 0, 0]));
+    machine.doctor(&format!("--only frames {NVIDIA}")).gate("frames", "fail", &["its version is 311.0.0.0", "--force"]);
+}

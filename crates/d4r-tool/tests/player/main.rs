@@ -1,0 +1,7 @@
+//! `d4r doctor`, `d4r install` and `d4r uninstall`, on Linux and under Wine.
+
+#[cfg(windows)]
+mod direct3d;
+mod doctor;
+mod install;
+mod machine;
