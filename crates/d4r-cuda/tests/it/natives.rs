@@ -12,11 +12,6 @@ use crate::arrays::{array, surface, texture};
 use crate::client::*;
 use crate::programs::*;
 
-pub fn layer_module(layer: Layer) -> String {
-    let parameter = format!(".param .align 8 .b8 block[{}]", layer.parameter_bytes());
-    module(&(".extern .shared .align 16 .b8 tile[];\n".to_owned() + &entry(&layer.entry(), &parameter, "")))
-}
-
 /// Launches a vector's case from this module, and gives the buffers that the layer writes.
 fn run(vector: &Vector, text: &str) -> Buffers {
     let (layer, shape) = (vector.case.layer(), vector.case.shape());

@@ -8,7 +8,6 @@ use d4r_harness::{output_of, repository};
 use d4r_model::{Layer, Role, Shape, SplitMix64, TubeFlags};
 
 use crate::client::*;
-use crate::natives::layer_module;
 use crate::programs::*;
 
 const NAME: &str = "dltss_pwin_dec5_layer";

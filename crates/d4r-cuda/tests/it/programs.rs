@@ -6,6 +6,7 @@ use std::io::Write;
 
 use d4r_harness::dist;
 use d4r_ptx::Identity;
+pub use standin_ngx::library::{fatbin, layer_module};
 
 use crate::client::path_in;
 
@@ -31,18 +32,6 @@ pub fn probe_arguments(out: u64, count: u32, seed: u32) -> Vec<u8> {
 
 pub fn pattern(count: u32, seed: u32) -> Vec<u32> {
     (0..count).map(|i| i.wrapping_mul(0x9E37_79B1).wrapping_add(seed)).map(|mixed| mixed ^ mixed >> 15).collect()
-}
-
-/// A fatbin with the text as one LZ4 block of literals.
-pub fn fatbin(text: &str) -> Vec<u8> {
-    let extra = text.len() + 1 - 15;
-    let mut payload = [&[0xF0][..], &vec![255; extra / 255], &[(extra % 255) as u8], text.as_bytes(), &[0]].concat();
-    let packed = payload.len() as u64;
-    payload.resize(payload.len().next_multiple_of(8), 0);
-    let padded = payload.len() as u64;
-    let header = [0x0010_0001_BA55_ED50, 64 + padded];
-    let entry = [64 << 32 | 0x0101_0001, padded, packed, 89 << 32, 0, 0x2011, 0, text.len() as u64 + 1];
-    header.iter().chain(&entry).flat_map(|word| word.to_le_bytes()).chain(payload).collect()
 }
 
 /// Copies a code object of the dist to `to`, under the folder of native kernels.

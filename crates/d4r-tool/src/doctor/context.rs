@@ -20,6 +20,7 @@ pub struct Context {
     /// Where the parts are expected. [`Context::need`] also checks that one is there.
     pub parts: Parts,
     /// This gate's own folder, which the user keeps. Put nothing of NVIDIA's here.
+    #[cfg_attr(not(windows), expect(dead_code, reason = "only the gates that load the shim need it"))]
     pub folder: PathBuf,
     /// A temporary folder that all gates of the run share. It is deleted afterwards, and never packed.
     #[cfg_attr(not(windows), expect(dead_code, reason = "only the gates that run DLSS need it"))]

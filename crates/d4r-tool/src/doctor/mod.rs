@@ -115,13 +115,13 @@ pub fn run(arguments: Arguments, out: &mut dyn Write) -> Result<ExitCode> {
     for gate in chosen(&only, &options, &parts) {
         let outcome = runner.run(gate, &outcomes)?;
         // The files are the result, so a reader that has gone away does not stop the run.
-        let _ = write!(out, "{}", privacy.text(&report::row(&outcome))).and_then(|()| out.flush());
+        let _ = write!(out, "{}", report::row(&outcome, &privacy)).and_then(|()| out.flush());
         outcomes.push(outcome);
     }
 
     let summary = format!("{:#}\n", privacy.json(report::summary(&folder, &outcomes)));
     let ending = privacy.text(&report::ending(&outcomes));
-    let table = privacy.text(&outcomes.iter().map(report::row).collect::<String>());
+    let table = outcomes.iter().map(|outcome| report::row(outcome, &privacy)).collect::<String>();
     files::write(&top.join("summary.json"), summary.as_bytes())?;
     let texts = [("summary.json", summary), ("report.txt", table + &ending)];
     let zip = archive::write(&folder, &texts, &outcomes, parts.get(Part::Game), &privacy)?;

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::runner::Outcome;
-use super::{Kind, Status};
+use super::{Kind, Privacy, Status};
 
 const WIDTH: usize = 110;
 const INDENT: usize = 18;
@@ -16,16 +16,14 @@ fn plain(text: &str) -> String {
     text.replace(char::is_control, " ").replace("```", "'''")
 }
 
-/// Breaks text between words, under a head of [`INDENT`] columns. A word with a backslash or a slash stays with the
-/// next, so that a path is never broken inside a user's name.
+/// Breaks text between words, beside a head of [`INDENT`] columns.
 fn wrapped(head: &str, text: &str) -> String {
-    let (mut lines, mut line, mut may_break) = (String::new(), format!("{head:width$}", width = INDENT - 1), false);
-    for word in plain(text).split(' ').filter(|word| !word.is_empty()) {
-        if may_break && line.chars().count() + 1 + word.chars().count() > WIDTH {
+    let (mut lines, mut line) = (String::new(), format!("{head:width$}", width = INDENT - 1));
+    for word in plain(text).split_whitespace() {
+        if line.len() >= INDENT && line.chars().count() + 1 + word.chars().count() > WIDTH {
             lines += &(std::mem::replace(&mut line, " ".repeat(INDENT - 1)) + "\n");
         }
         _ = write!(line, " {word}");
-        may_break = !line.contains(['\\', '/']);
     }
     lines + &line + "\n"
 }
@@ -38,7 +36,8 @@ fn reason(outcome: &Outcome) -> String {
 }
 
 /// A gate's lines of the table.
-pub fn row(outcome: &Outcome) -> String {
+pub fn row(outcome: &Outcome, privacy: &Privacy) -> String {
+    let wrapped = |head: &str, text: &str| wrapped(head, &privacy.text(text));
     let mut text =
         wrapped(&format!("{:4}  {}", outcome.status.name().to_uppercase(), outcome.gate.name), &reason(outcome));
     text.extend(outcome.remedy.iter().map(|remedy| wrapped("", &format!("remedy: {remedy}"))));

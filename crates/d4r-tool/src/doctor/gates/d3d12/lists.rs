@@ -13,9 +13,9 @@ use super::game::answered;
 use crate::doctor::probe::ROUNDS;
 use crate::doctor::{Context, Part, Stop, Verdict};
 
-const SHADER: &str = "cbuffer C : register(b0) { uint addend; }
+const SHADER: &str = "cbuffer C : register(b0) { uint mark; }
     RWByteAddressBuffer word : register(u0);
-    [numthreads(1, 1, 1)] void main() { word.Store(0, word.Load(0) * 3 + addend); }";
+    [numthreads(1, 1, 1)] void main() { word.Store(0, mark); }";
 
 /// Submits a list in place of an evaluation.
 unsafe extern "C" fn submit(_queue: *mut c_void, context: *mut c_void) {
@@ -39,34 +39,40 @@ pub fn run(context: &Context) -> Verdict {
     answered(context, "InstallCommandBackend", unsafe { (shim.install)(gpu.raw.as_raw()) })?;
     let signature = gpu.root_signature(&[Parameter::Constants(0, 1), Parameter::Uav(0)])?;
     let (pipeline, word) = (gpu.pipeline(&signature, SHADER)?, gpu.buffer(D3D12_HEAP_TYPE_DEFAULT, 4)?);
-    let dispatch =
-        |list: &List| list.in_state(&word.raw, D3D12_RESOURCE_STATE_UNORDERED_ACCESS, || list.dispatch(1, 1));
+    let mut trail = gpu.buffer(D3D12_HEAP_TYPE_READBACK, 5 * 4)?;
+    let places = trail.raw.clone();
+    // Each part saves the mark of the part before it, and leaves its own.
+    let part = |list: &List, place: u64| {
+        // SAFETY: both buffers hold those four bytes.
+        let save = || unsafe { list.raw.CopyBufferRegion(&places, place * 4, &word.raw, 0, 4) };
+        list.in_state(&word.raw, D3D12_RESOURCE_STATE_COPY_SOURCE, save);
+        list.in_state(&word.raw, D3D12_RESOURCE_STATE_UNORDERED_ACCESS, || list.dispatch(1, 1));
+    };
 
     context.step("splitting lists");
     for round in 0..ROUNDS {
         let kind = if round % 2 == 0 { D3D12_COMMAND_LIST_TYPE_DIRECT } else { D3D12_COMMAND_LIST_TYPE_COMPUTE };
-        let started = |addend| {
+        let started = |place: u32| {
             let list = List::new(&gpu.raw, kind, Some(&pipeline))?;
             list.set_signature(&signature, None);
-            list.set_constants(0, &[addend]);
+            list.set_constants(0, &[round * 10 + place]);
             list.set_uav(1, word.address());
-            dispatch(&list);
+            part(&list, place.into());
             Ok::<_, Stop>(list)
         };
         let (queue, before, split, between, after) =
-            (Queue::new(&gpu.raw, kind)?, started(1)?, started(10)?, started(100)?, started(1000)?);
+            (Queue::new(&gpu.raw, kind)?, started(0)?, started(1)?, started(2)?, started(4)?);
         let callback = (&queue, &between, Cell::new(0_u32));
         // SAFETY: the list is open, and the context is what the callback takes.
         let status =
             unsafe { (shim.boundary)(split.raw.as_raw(), Some(submit), (&raw const callback).cast_mut().cast()) };
         answered(context, "RecordDiagnosticBoundary", status)?;
-        dispatch(&split);
+        part(&split, 3);
         [&before, &split, &between, &after].into_iter().try_for_each(List::close)?;
-        gpu.write_buffer(&word, &round.to_le_bytes())?;
         queue.submit(&[&before, &split, &after]);
         queue.finish()?;
-        let expected = [1, 10, 100, 10, 1000].into_iter().fold(round, |word, addend| word * 3 + addend);
-        if (callback.2.get(), gpu.read_buffer(&word)?) != (1, expected.to_le_bytes().into()) {
+        let found = [trail.mapped(|bytes| bytes[4..].to_vec())?, gpu.read_buffer(&word)?].concat();
+        if callback.2.get() != 1 || found != [0, 1, 2, 1, 4].map(|mark| (round * 10 + mark).to_le_bytes()).concat() {
             return Err(Stop::fail(format!(
                 "round {}: the parts did not each run once, in order, with their bindings",
                 round + 1

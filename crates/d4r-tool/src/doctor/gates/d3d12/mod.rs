@@ -39,7 +39,7 @@ impl Adapter {
             unsafe { (adapter.GetDesc1().named("GetDesc1")?, adapter.CheckInterfaceSupport(&IDXGIDevice::IID)) };
         let name = String::from_utf16_lossy(about.Description.split(|&unit| unit == 0).next().unwrap_or_default());
         let is_software = about.Flags & DXGI_ADAPTER_FLAG_SOFTWARE.0 as u32 != 0;
-        // Wine gives its software adapter a real card's name.
+        // Wine's D3D12 is not AMD's, whatever card it runs on.
         let is_wine = modules().any(|file| folded_name(&file) == "wined3d.dll");
         Ok(Self {
             id: [about.VendorId, about.DeviceId],
