@@ -9,7 +9,7 @@ use std::{env, fs, io};
 use d4r_dll::{Log, setting, switch};
 use d4r_hip::Target;
 use d4r_hip::library::own_file;
-use d4r_settings::{InitForm, Layout, Model, ZLUDA_BASELINE, wait_limit};
+use d4r_settings::{InitForm, Layout, Model, wait_limit};
 
 use crate::LOG;
 use crate::failure::{Failure, Result};
@@ -132,8 +132,7 @@ fn adopt(layout: &Layout) -> Vec<String> {
         reading.problems.push(format!("d4r.ini cannot be read, so the defaults apply: {error}"));
     }
     let files = layout.environment().map(|(name, path)| (name, path.into_os_string()));
-    let baseline = ZLUDA_BASELINE.map(|name| (name, "1".into()));
-    let unset = files.into_iter().chain(reading.variables).chain(baseline).filter(|(name, _)| setting(name).is_none());
+    let unset = files.into_iter().chain(reading.variables).filter(|(name, _)| setting(name).is_none());
     // `HIP_PATH` is replaced, since an installed SDK sets it, and two HIPs in one process do not share memory.
     let own = [("HIP_PATH", layout.hip_root().into()), ("PATH", search_path(layout))];
     for (name, value) in unset.chain(own).collect::<Vec<_>>() {

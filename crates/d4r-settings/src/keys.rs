@@ -51,9 +51,6 @@ const KEYS: [Key; 12] = keys! {
     [Paths] NativeDir = "native", Folder, "D4R_ZLUDA_NATIVE_DIR", "The kernels. Relative paths start at this file.";
 };
 
-/// The switches that patched ZLUDA needs at 1 for the networks. Stock ZLUDA ignores them.
-pub const ZLUDA_BASELINE: [&str; 3] = ["D4R_ZLUDA_WMMA", "D4R_ZLUDA_WMMA_FP8", "D4R_ZLUDA_WMMA_F16_REFERENCE"];
-
 /// The text of a new `d4r.ini`.
 pub fn fresh_ini(model: Model) -> String {
     let (mut text, mut section) = ("; d4r's settings, read when the game starts.\r\n".to_string(), "");

@@ -10,6 +10,6 @@ mod keys;
 mod layout;
 mod values;
 
-pub use keys::{Reading, ZLUDA_BASELINE, fresh_ini, read};
+pub use keys::{Reading, fresh_ini, read};
 pub use layout::Layout;
 pub use values::{InitForm, Model, boolean, wait_limit};

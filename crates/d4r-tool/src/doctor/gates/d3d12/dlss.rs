@@ -9,7 +9,7 @@ use d4r_model::Network;
 use d4r_model::pixel::{decode, encode};
 use d4r_ngx::key;
 use d4r_pixel::Format;
-use d4r_settings::{Layout, Model, ZLUDA_BASELINE};
+use d4r_settings::{Layout, Model};
 
 use super::game::{FRAMES, Game};
 use super::picture::Picture;
@@ -53,8 +53,10 @@ fn start_game(context: &Context, native: bool) -> Result<Game<'_>, Stop> {
     let (dlss, _, _) = (context.need(Part::Dlss)?, context.need(Part::NgxCore)?, context.need(Part::Nvapi)?);
     let layout = Layout::of_game(context.parts.get(Part::Game).unwrap_or(&context.scratch));
     let ini = d4r_settings::read(&fs::read(layout.ini()).unwrap_or_default(), &layout, |name| env::var_os(name));
-    let defaults = ini.variables.into_iter().chain(ZLUDA_BASELINE.map(|name| (name, "1".into())));
-    defaults.filter(|(name, _)| env::var_os(name).is_none()).for_each(|(name, value)| set(name, value));
+    ini.variables
+        .into_iter()
+        .filter(|(name, _)| env::var_os(name).is_none())
+        .for_each(|(name, value)| set(name, value));
     // The core looks for this very name.
     if files::folded_name(dlss) != Layout::DLSS {
         copy(dlss, &context.scratch.join(Layout::DLSS))?;
