@@ -132,6 +132,11 @@ impl Dist {
         self.sums.get(file).copied()
     }
 
+    /// Whether `root` is this dist's own HIP, which was built against AMD's SDK and uses the SDK's compiler.
+    pub fn has_hip(&self, root: &Path) -> bool {
+        self.hash("hip/bin/amdhip64_7.dll").is_some() && root == self.path("hip")
+    }
+
     /// Its name, version and profile, such as `d4r 0.1.0 runtime`, if `dist.json` can be read.
     pub fn title(&self) -> Option<String> {
         let record = self.record()?;

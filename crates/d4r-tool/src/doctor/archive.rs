@@ -10,6 +10,7 @@ use zip::write::SimpleFileOptions;
 
 use super::Privacy;
 use super::runner::{DUMP, LOG, Outcome};
+use crate::supplies::in_any_case;
 use crate::{Result, files};
 
 /// Of a longer log only the end is taken.
@@ -46,7 +47,7 @@ pub fn write(
         members.extend(found.filter_map(|(name, bytes)| Some((format!("{}/{name}", gate.name), bytes?))));
     }
     if let Some(game) = game {
-        let layout = Layout::of_game(game);
+        let layout = Layout { folder: in_any_case(game, Layout::FOLDER).unwrap_or_else(|| game.join(Layout::FOLDER)) };
         let logs = Layout::LOGS.map(|name| layout.folder.join(name)).into_iter().chain([game.join("OptiScaler.log")]);
         for (path, had_nvidia) in logs.map(|path| (path, true)).chain([(layout.ini(), false)]) {
             let name = format!("played/{}", path.file_name().unwrap_or_default().display());

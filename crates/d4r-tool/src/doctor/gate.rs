@@ -14,7 +14,7 @@ pub struct Gate {
     pub seconds: u32,
     /// Whether a run has this gate though `--only` does not name it.
     pub is_wanted: fn(&Options, &Parts) -> bool,
-    /// Whether it loads NVIDIA's files. Its minidump may then hold some of their bytes, and stays out of the ZIP.
+    /// Whether it reads NVIDIA's files. Its minidump may then hold some of their bytes, and stays out of the ZIP.
     pub loads_nvidia: bool,
     /// What to do after a crash, a hang, or a failure that brings no remedy of its own.
     pub remedy: &'static str,

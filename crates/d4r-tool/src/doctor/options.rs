@@ -21,9 +21,9 @@ pub struct Options {
     /// How often each launch of K and M is timed
     #[arg(long, value_name = "N", default_value = "20")]
     pub rounds: NonZeroU16,
-    /// The preset of the four frames: K, M, E or L
-    #[arg(long, value_name = "NAME", default_value = "K")]
-    pub model: Model,
+    /// The preset of the four frames: K, M, E or L [default: as d4r.ini has it with --game, or K]
+    #[arg(long, value_name = "NAME")]
+    pub model: Option<Model>,
     /// Also run the frames with translated kernels, and compare the pictures
     #[arg(long)]
     pub compare: bool,
@@ -36,8 +36,8 @@ impl Options {
     /// The same options as a command line.
     pub fn arguments(&self) -> Vec<String> {
         let Self { layers, case, size: [width, height], rounds, model, compare: _, force } = self;
-        let mut line =
-            vec![format!("--size={width}x{height}"), format!("--rounds={rounds}"), format!("--model={model}")];
+        let mut line = vec![format!("--size={width}x{height}"), format!("--rounds={rounds}")];
+        line.extend(model.map(|model| format!("--model={model}")));
         line.extend(force.then(|| "--force".into()));
         line.extend(layers.names().iter().map(|name| format!("--layer={name}")));
         line.extend(case.iter().map(|text| format!("--case={text}")));

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use d4r_settings::Layout;
-
 use crate::Result;
 use crate::install::Game;
 use crate::supplies::{Supplies, sdk_root};
@@ -33,6 +31,8 @@ pub enum Part {
     NgxCore,
     /// NVIDIA's `nvngx_dlss.dll`.
     Dlss,
+    /// AMD's SDK, if HIP is a `full` dist's own, which takes its compiler from there.
+    Sdk,
 }
 
 pub struct Row {
@@ -55,7 +55,7 @@ const fn row(part: Part, [key, what]: [&'static str; 2], variable: Option<&'stat
     Row { part, key, what, variable, remedy }
 }
 
-pub const PARTS: [Row; 10] = [
+pub const PARTS: [Row; 11] = [
     row(Part::Dist, ["dist", "d4r's dist"], None, UNPACK),
     row(Part::Game, ["game", "the game"], None, "give `--game GAME`"),
     row(Part::Kernels, ["kernels", "d4r's kernel folder"], Some("D4R_ZLUDA_NATIVE_DIR"), UNPACK),
@@ -86,6 +86,7 @@ pub const PARTS: [Row; 10] = [
         Some("D4R_DLSS_DLL"),
         "give your own nvngx_dlss.dll with `--dlss FILE`, and _nvngx.dll with `--ngx-core FILE`",
     ),
+    row(Part::Sdk, ["sdk", "AMD's HIP SDK"], None, "install it"),
 ];
 
 impl Part {
@@ -130,9 +131,15 @@ impl Parts {
             PARTS.iter().filter_map(|row| Some((row.part, std::path::absolute(env::var_os(row.variable?)?).ok()?))),
         );
         if let Some(game) = game {
-            let folder = Game::find(game)?.folder;
-            let layout = Layout::of_game(&folder);
-            parts.extend([(Part::Game, folder), (Part::Kernels, layout.native())]);
+            let game = Game::find(game)?;
+            let layout = game.layout();
+            let ini =
+                d4r_settings::read(&std::fs::read(layout.ini()).unwrap_or_default(), &layout, |name| env::var_os(name));
+            let native = ini.variables.into_iter().find(|(name, _)| *name == "D4R_ZLUDA_NATIVE_DIR");
+            parts.extend([
+                (Part::Game, game.folder),
+                (Part::Kernels, native.map_or(layout.native(), |(_, path)| path.into())),
+            ]);
             let dlls = [
                 (Part::Shim, layout.shim()),
                 (Part::Cuda, layout.cuda()),
@@ -145,6 +152,8 @@ impl Parts {
             parts.extend(dlls.into_iter().filter(|_| cfg!(windows)));
         }
         parts.extend(by_option(true));
+        let is_dists_own = dist.zip(parts.get(&Part::Hip)).is_some_and(|(dist, root)| dist.has_hip(root));
+        parts.extend(sdk_root().filter(|_| is_dists_own).map(|root| (Part::Sdk, root)));
         Ok(Self(parts))
     }
 

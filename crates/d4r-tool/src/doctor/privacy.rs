@@ -3,12 +3,38 @@
 use std::collections::BTreeSet;
 use std::env;
 
+use d4r_settings::ini::Text;
 use serde_json::Value;
 
 const STAND_IN: &str = "USER";
-/// No log of ours holds PTX, but a translator's errors may quote it.
-const PTX_MARKS: [&str; 10] =
-    [".version ", ".target ", ".entry", ".func", ".reg ", ".param", ".shared ", ".global ", ".const ", "%"];
+
+/// Whether text looks like PTX or LLVM's IR. No log of ours holds any, but a translator's errors may quote it.
+pub fn quotes_code(text: &str) -> bool {
+    const DIRECTIVES: [&str; 9] =
+        [".version ", ".target ", ".entry", ".func", ".reg ", ".param", ".shared ", ".global ", ".const "];
+    // A register, and a type such as `.b32`.
+    let has_operand = text.as_bytes().array_windows().any(|[first, second, third]| {
+        *first == b'%' && second.is_ascii_alphanumeric()
+            || *first == b'.' && b"bsuf".contains(second) && third.is_ascii_digit()
+    });
+    let numbers = text.split(',').filter(|part| part.trim().parse::<f64>().is_ok() || part.trim().starts_with("0x"));
+    has_operand
+        || DIRECTIVES.iter().any(|word| text.contains(word))
+        || text.trim_end().ends_with(';')
+        || numbers.count() > 3
+}
+
+/// Replaces the name of any profile's folder, which a log in another encoding may spell as we do not.
+fn without_profiles(text: &str) -> String {
+    let (mut clean, mut is_profile) = (String::new(), false);
+    for part in text.split_inclusive(['\\', '/', '\n']) {
+        let name = part.trim_end_matches(['\\', '/']);
+        let is_folder = name.len() < part.len() && !name.is_empty();
+        clean += &if is_profile && is_folder { part.replacen(name, STAND_IN, 1) } else { part.into() };
+        is_profile = if name.is_empty() { is_profile } else { is_folder && name.eq_ignore_ascii_case("users") };
+    }
+    clean
+}
 
 /// The forms of the user's name, the longest first.
 pub struct Privacy(Vec<String>);
@@ -53,7 +79,7 @@ impl Privacy {
             clean.push_str(kept);
             rest = &rest[length..];
         }
-        clean
+        without_profiles(&clean)
     }
 
     /// Cleans every string that is not one of the format's own words.
@@ -74,10 +100,10 @@ impl Privacy {
 
     /// Cleans a log. Of a process that has had NVIDIA's code, lines that look like PTX or LLVM's IR are left out.
     pub fn log(&self, bytes: &[u8], had_nvidia: bool) -> String {
-        let text = String::from_utf8_lossy(bytes);
-        let is_code = |line: &str| {
-            had_nvidia && (PTX_MARKS.iter().any(|mark| line.contains(mark)) || line.trim_end().ends_with(';'))
-        };
+        let bytes = Text::decode(bytes)
+            .map_or_else(|| bytes.iter().copied().filter(|&byte| byte != 0).collect(), |text| text.bytes);
+        let text = String::from_utf8_lossy(&bytes);
+        let is_code = |line: &str| had_nvidia && quotes_code(line);
         let lines = text
             .split_inclusive('\n')
             .map(|line| if is_code(line) { "(a line that may be code is left out)\n" } else { line });
@@ -121,6 +147,13 @@ mod tests {
     }
 
     #[test]
+    fn a_name_goes_in_any_encoding() {
+        let wide = Vec::from_iter("\u{FEFF}Dir=D:\\al".encode_utf16().flat_map(u16::to_le_bytes));
+        assert_eq!(privacy().log(&wide, false), r"Dir=D:\USER");
+        assert_eq!(privacy().log(b"C:\\\\Users\\\\Zo\xEB Quill\\\\a\\b", false), r"C:\\Users\\USER\\a\b");
+    }
+
+    #[test]
     fn a_dump_keeps_its_length() {
         let wide = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
         let dump = [&b"\x01"[..], &wide(r"\Zoë Quill\"), "zoë quill".as_bytes()].concat();
@@ -129,7 +162,7 @@ mod tests {
 
     #[test]
     fn code_is_left_out_only_where_it_may_be_nvidias() {
-        let log = b"error at:\n  mov.b32 a, b;\r\n.visible .entry k(\nend\n";
+        let log = b"error at:\n  mov.b32 a, b;\r\n.visible .entry k(\nat \"add.s32 a\" 3\n12, 200, 31, 7,\nend\n";
         assert_eq!(
             privacy().log(log, true).lines().filter(|line| !line.contains("left out")).collect::<Vec<_>>(),
             ["error at:", "end"]

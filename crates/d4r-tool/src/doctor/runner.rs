@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::journal::{self, Entry, Journal};
 use super::parts::PARTS;
+use super::privacy::quotes_code;
 use super::{Context, GATES, Gate, Kind, Options, Part, Parts, Status};
 use crate::files::{self, failed};
 use crate::{Error, Result};
@@ -103,6 +104,9 @@ impl Runner<'_> {
             Status::Pass if !outcome.warnings.is_empty() => outcome.status = Status::Warn,
             _ => {}
         }
+        if gate.loads_nvidia && outcome.status == Status::Fail && quotes_code(&outcome.reason) {
+            outcome.reason = "the reason may quote NVIDIA's code, so it is only in the gate's own folder".into();
+        }
         outcome.ran_on.dedup();
         outcome.seconds = start.elapsed().as_secs_f64();
         Ok(outcome)
@@ -118,13 +122,19 @@ impl Runner<'_> {
         for name in WITHHELD {
             command.env_remove(name);
         }
+        // These two report the user's own settings, so they get them unchanged.
+        let loads_parts = !["files", "game"].contains(&gate.name);
         for row in &PARTS {
             let Some(path) = self.parts.get(row.part) else { continue };
-            command.env(row.carrier(), path).envs(row.variable.map(|name| (name, path)));
+            command.env(row.carrier(), path).envs(row.variable.filter(|_| loads_parts).map(|name| (name, path)));
         }
-        // As the installed shim does. `files` reports the user's own settings, so it gets them unchanged.
-        if let Some(root) = self.parts.get(Part::Hip).filter(|_| gate.name != "files") {
-            let own = [Some(root.join("bin")), self.parts.get(Part::Zluda).and_then(Path::parent).map(PathBuf::from)];
+        // As the installed shim does.
+        if let Some(root) = self.parts.get(Part::Hip).filter(|_| loads_parts) {
+            let own = [
+                Some(root.join("bin")),
+                self.parts.get(Part::Sdk).map(|sdk| sdk.join("bin")),
+                self.parts.get(Part::Zluda).and_then(Path::parent).map(PathBuf::from),
+            ];
             let old = env::var_os("PATH").unwrap_or_default();
             let path = env::join_paths(own.into_iter().flatten().chain(env::split_paths(&old)));
             command.env("HIP_PATH", root).env("PATH", path.unwrap_or(old));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use d4r_hip::Target;
+use d4r_ptx::KernelList;
 use d4r_settings::{Layout, Model, fresh_ini};
 
 use super::{Game, optiscaler};
@@ -66,7 +67,7 @@ impl Contents {
         }
         let (given, layout) = (choices.supplies.resolve(Some(&dist))?, Layout::of_game(Path::new("")));
         let present = |place: &Path| in_any_case(&game.folder, &slashed(place));
-        let is_optiscaler = |dll: &PathBuf| Library::read(dll).is_ok_and(|dll| dll.mentions("OptiScaler"));
+        let is_optiscaler = |dll: &PathBuf| optiscaler::is_one(dll);
         let dxgi = present(optiscaler::DLL.as_ref());
         let own_optiscaler = dist.hash("optiscaler/OptiScaler.dll").map(|_| dist.path("optiscaler/OptiScaler.dll"));
         let optiscaler =
@@ -88,7 +89,7 @@ impl Contents {
 
         let mut contents = Self::default();
         contents.add_dist(&dist, &layout)?;
-        contents.add_hip(hip, dist.root(), &layout.hip_root().join("bin"))?;
+        contents.add_hip(hip, &dist, &layout.hip_root().join("bin"))?;
         for (from, to, marker, what) in
             [(zluda, layout.zluda(), CUDA_MARKER, "ZLUDA"), (core, layout.core(), SHIM_MARKER, "NVIDIA's core")]
         {
@@ -97,7 +98,9 @@ impl Contents {
                 return Err(library.wrong(&format!("this is one of d4r's own DLLs, not {what}")));
             }
         }
-        contents.add_dlss(dlss, &layout, choices.force)?;
+        let list =
+            present(&layout.native().join(KernelList::FILE_NAME)).and_then(|file| std::fs::read_to_string(file).ok());
+        contents.add_dlss(dlss, &layout, choices.force, list.and_then(|text| KernelList::parse(&text).ok()))?;
         if !contents.add_library(optiscaler, optiscaler::DLL.as_ref())?.mentions(SHIM_MARKER) {
             contents.warnings.push(format!("{}: {}", optiscaler.display(), optiscaler::UNPATCHED));
         }
@@ -111,14 +114,7 @@ impl Contents {
             other_mod
                 .map(|dll| format!("{} is another mod's, and will not load until d4r is uninstalled", dll.display())),
         );
-        contents.warnings.extend(game.anti_cheat().map(|file| {
-            format!("{} belongs to an anti-cheat system, which may ban an account for loading d4r", file.display())
-        }));
-        if std::env::var_os("D4R_HIP_ROOT").is_some_and(|root| !root.is_empty()) {
-            contents
-                .warnings
-                .push("D4R_HIP_ROOT is set; a game that inherits it ignores d4r.ini and the installed files".into());
-        }
+        contents.warnings.extend(game.warnings());
         Ok(contents)
     }
 
@@ -151,7 +147,7 @@ impl Contents {
     }
 
     /// The runtime, its helpers and what they import: a small part of an SDK's `bin`, and never two SDKs' mixed.
-    fn add_hip(&mut self, root: &Path, dist: &Path, to: &Path) -> Result<()> {
+    fn add_hip(&mut self, root: &Path, dist: &Dist, to: &Path) -> Result<()> {
         let lacks = || Error::Usage(format!("`--hip`: {} has no bin\\{HIP_RUNTIME}", root.display()));
         let runtime = in_any_case(root, &format!("bin/{HIP_RUNTIME}")).ok_or_else(lacks)?;
         let helpers = |root: &Path| {
@@ -160,8 +156,7 @@ impl Contents {
             let bin = in_any_case(root, "bin").map(|bin| entries(&bin)).unwrap_or_default();
             bin.into_iter().filter(|file| is_helper(folded_name(file))).collect::<Vec<_>>()
         };
-        // A full dist's runtime was built against the SDK, and uses its compiler.
-        let mut wanted = helpers(&sdk_root().filter(|_| root.starts_with(dist)).unwrap_or(root.into()));
+        let mut wanted = helpers(&sdk_root().filter(|_| dist.has_hip(root)).unwrap_or(root.into()));
         if !wanted.iter().any(|file| folded_name(file).starts_with(HIP_HELPERS[0])) {
             self.warnings.push(format!(
                 "no {}*.dll was found for the HIP in {}, which may not start without it",
@@ -179,12 +174,15 @@ impl Contents {
         Ok(())
     }
 
-    fn add_dlss(&mut self, dlss: &Path, layout: &Layout, force: bool) -> Result<()> {
+    /// A library whose layers are all in the `installed` list was forced before, and stays so.
+    fn add_dlss(&mut self, dlss: &Path, layout: &Layout, force: bool, installed: Option<KernelList>) -> Result<()> {
         let (library, scan) = (self.add_library(dlss, &layout.dlss())?, Scan::of(dlss)?);
         if scan.modules.is_empty() {
             return Err(library.wrong("it holds no PTX module, so it is not a DLSS library that d4r can run"));
         }
         self.add_library(dlss, &layout.dlss_beside_shim())?;
+        let is_listed = |list: KernelList| scan.layers().all(|(_, entry, identity)| list.allows(&entry.name, identity));
+        let force = force || installed.is_some_and(is_listed);
         let outcome = if force {
             "native kernels may give a wrong picture"
         } else {
@@ -192,7 +190,7 @@ impl Contents {
         };
         self.warnings.extend(scan.doubts().iter().map(|doubt| format!("{}: {doubt}; {outcome}", dlss.display())));
         let list = scan.kernel_list(force).unwrap_or_default();
-        self.add_bytes(&layout.native().join(d4r_ptx::KernelList::FILE_NAME), list.to_string().into());
+        self.add_bytes(&layout.native().join(KernelList::FILE_NAME), list.to_string().into());
         Ok(())
     }
 

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use d4r_settings::Layout;
+
 use super::journal::Journal;
 use crate::files::{self, entries, folded_name};
 use crate::supplies::in_any_case;
@@ -28,6 +30,10 @@ fn is_program(path: &Path) -> bool {
 
 fn is_shipping(path: &Path) -> bool {
     folded_name(path).ends_with("-shipping.exe")
+}
+
+fn is_for_binaries(folder: &Path) -> bool {
+    ["bin", "x64", "win64"].iter().any(|start| folded_name(folder).starts_with(start))
 }
 
 /// Everything below `folder`, to a depth. Links are not followed.
@@ -83,13 +89,41 @@ impl Game {
             several => return Err(wrong("holds several Unreal games; name one of these:", several)),
         };
         let is_unreal = folder.parent().is_some_and(|parent| folded_name(parent) == "binaries");
-        let top = folder.ancestors().nth(3).filter(|_| is_unreal).unwrap_or(&start).into();
+        let top = folder.ancestors().nth(3).filter(|_| is_unreal);
+        let top = top.or_else(|| folder.ancestors().find(|above| !is_for_binaries(above))).unwrap_or(&start).into();
         Ok(Self { folder, top })
     }
 
-    /// A file or folder of an anti-cheat system, if the game has a known one.
-    pub fn anti_cheat(&self) -> Option<PathBuf> {
-        below(&self.top, DEPTH).into_iter().find(|path| ANTI_CHEAT.iter().any(|part| folded_name(path).contains(part)))
+    /// Installations in folders below this one.
+    pub(super) fn installed_below(&self) -> Vec<PathBuf> {
+        let stores = below(&self.folder, DEPTH).into_iter().filter(|path| folded_name(path) == Journal::FOLDER);
+        stores.filter_map(|store| Some(store.parent()?.into())).collect()
+    }
+
+    /// The installation's files, in the letter case that its folder has.
+    pub fn layout(&self) -> Layout {
+        Layout { folder: in_any_case(&self.folder, Layout::FOLDER).unwrap_or_else(|| self.folder.join(Layout::FOLDER)) }
+    }
+
+    /// What may keep d4r from working in this game, or make it unwise.
+    pub fn warnings(&self) -> Vec<String> {
+        let all = below(&self.top, DEPTH);
+        let anti_cheat = all.iter().find(|path| ANTI_CHEAT.iter().any(|part| folded_name(path).contains(part)));
+        let is_deeper =
+            |folder: &Path| folder != self.folder && folder.starts_with(&self.folder) && is_for_binaries(folder);
+        let deeper = all.iter().find(|path| is_program(path) && path.parent().is_some_and(is_deeper));
+        let is_overridden = std::env::var_os("D4R_HIP_ROOT").is_some_and(|root| !root.is_empty());
+        let warnings = [
+            anti_cheat.map(|file| {
+                format!("{} belongs to an anti-cheat system, which may ban an account for loading d4r", file.display())
+            }),
+            deeper.map(|file| {
+                format!("this folder may hold only a launcher; if {} is the game, name that", file.display())
+            }),
+            is_overridden
+                .then(|| "D4R_HIP_ROOT is set; a game that inherits it ignores d4r.ini and the installed files".into()),
+        ];
+        warnings.into_iter().flatten().collect()
     }
 }
 

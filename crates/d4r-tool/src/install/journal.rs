@@ -31,8 +31,21 @@ pub struct Journal {
 pub struct Entry {
     /// Each content that we have put there.
     pub ours: Vec<Sha256>,
-    /// The backups of what we found there, oldest first, by their names in the store.
-    pub replaced: Vec<String>,
+    /// What we found there, oldest first. The last is the one to restore.
+    pub replaced: Vec<Backup>,
+    /// Our own files that had been changed when a later install replaced them.
+    pub changed: Vec<Backup>,
+    /// The content that was to be restored, if its backup does not exist.
+    #[serde(skip)]
+    pub unsaved: Option<Sha256>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Backup {
+    /// In the store.
+    pub name: String,
+    pub sha256: Sha256,
 }
 
 /// The folder in a game's that holds the journal and the backups.
@@ -57,6 +70,13 @@ impl Store {
         self.0.join("drafts")
     }
 
+    /// Drafts are numbered.
+    fn has_only_drafts(&self) -> bool {
+        files::entries(&self.drafts())
+            .iter()
+            .all(|file| file.is_file() && files::folded_name(file).parse::<usize>().is_ok())
+    }
+
     pub fn backup(&self, name: &str) -> PathBuf {
         self.0.join(name)
     }
@@ -74,7 +94,8 @@ impl Journal {
     pub fn parse(bytes: Option<&[u8]>, store: &Store) -> Result<Self> {
         let wrong = |reason: String| Error::Module { path: store.journal(), reason };
         let Some(bytes) = bytes else {
-            let is_other = |path: &PathBuf| ![store.lock(), store.drafts()].contains(path);
+            let is_other =
+                |path: &PathBuf| *path != store.lock() && (*path != store.drafts() || !store.has_only_drafts());
             if files::entries(&store.0).iter().any(is_other) {
                 return Err(wrong(
                     "it is missing, but its folder holds other files; move those to where they belong".into(),
@@ -94,20 +115,26 @@ impl Journal {
             _ => return Err(wrong("it is damaged: it states no format".into())),
         }
         let mut journal: Self = serde_json::from_slice(bytes).map_err(damaged)?;
-        let backups = journal.files.values().flat_map(|entry| &entry.replaced);
+        let backups = journal.backups();
         let mut paths = journal.folders.iter().chain(&journal.logs).chain(journal.files.keys()).chain(backups);
         if let Some(path) = paths.find(|path| !stays_inside(path)) {
             return Err(wrong(format!("it is damaged: {path:?} is not a path in the game's folder")));
         }
-        let exists = |name: &String| store.backup(name).symlink_metadata().is_ok();
+        drop(paths);
+        let exists = |backup: &Backup| store.backup(&backup.name).symlink_metadata().is_ok();
         for entry in journal.files.values_mut() {
-            // That file was not yet moved away, or is back already. So what lies there is not ours, whatever it holds.
-            if entry.replaced.last().is_some_and(|name| !exists(name)) {
-                entry.ours.clear();
-            }
+            // That file may not have been moved away yet, or may be back already. Then it is not ours, even if we
+            // have once put the same bytes there.
+            entry.unsaved = entry.replaced.last().filter(|backup| !exists(backup)).map(|backup| backup.sha256);
+            entry.ours.retain(|&hash| Some(hash) != entry.unsaved);
             entry.replaced.retain(exists);
+            entry.changed.retain(exists);
         }
         Ok(journal)
+    }
+
+    fn backups(&self) -> impl Iterator<Item = &String> {
+        self.files.values().flat_map(|entry| entry.replaced.iter().chain(&entry.changed)).map(|backup| &backup.name)
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -117,8 +144,7 @@ impl Journal {
     /// A name that no backup has. It ends so that nothing loads the file by mistake.
     pub fn new_backup(&self, path: &str, store: &Store) -> String {
         let is_free = |name: &String| {
-            !self.files.values().any(|entry| entry.replaced.contains(name))
-                && store.backup(name).symlink_metadata().is_err()
+            !self.backups().any(|taken| taken == name) && store.backup(name).symlink_metadata().is_err()
         };
         (1..)
             .map(|number| format!("{}.{number}.bak", path.replace('/', "-")))

@@ -19,3 +19,15 @@ pub use contents::Choices;
 pub use game::Game;
 pub(crate) use optiscaler::problems as optiscaler_problems;
 pub use plan::Plan;
+
+/// The DLLs of an installation that are missing or not as they were installed.
+pub(crate) fn damaged_files(game: &Game) -> crate::Result<Vec<String>> {
+    let store = journal::Store::of(&game.folder);
+    let mut files = journal::Journal::parse(store.read()?.as_deref(), &store)?.files;
+    files.retain(|path, entry| {
+        let is_whole =
+            crate::dist::Sha256::of_file(&game.folder.join(path)).is_ok_and(|hash| entry.ours.contains(&hash));
+        path.to_lowercase().ends_with(".dll") && !is_whole
+    });
+    Ok(files.into_keys().collect())
+}

@@ -19,6 +19,11 @@ pub const UNPATCHED: &str = "this OptiScaler lacks d4r's patches, so it will not
 /// The sections that a player may change without harm.
 const FREE: [&str; 1] = ["Log"];
 
+/// Whether a DLL is some version of OptiScaler.
+pub fn is_one(dll: &Path) -> bool {
+    Library::read(dll).is_ok_and(|dll| dll.mentions("OptiScaler"))
+}
+
 /// A folder as the game will name it. Under Wine, Linux's `/` is drive Z.
 fn windows_path(folder: &Path) -> Result<String> {
     let text = folder.to_str().filter(|text| !text.contains(char::is_control));

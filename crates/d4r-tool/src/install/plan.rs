@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use d4r_settings::Layout;
 
 use super::contents::{Choices, Contents, Source};
-use super::journal::{Entry, Journal, Store};
+use super::journal::{Backup, Entry, Journal, Store};
 use super::{Game, optiscaler};
 use crate::dist::Sha256;
 use crate::supplies::in_any_case;
@@ -38,6 +38,12 @@ pub struct Plan {
     lines: Vec<(&'static str, String)>,
     /// What the user should know before going on.
     pub warnings: Vec<String>,
+}
+
+/// Whether a file that has taken the place of ours is someone else's. Only `dxgi.dll` is a name that others use.
+fn is_another_mod(place: &Path, source: &Source) -> bool {
+    let is_cut_short = || matches!((source, files::read(place)), (Source::File(whole), Ok(part)) if files::read(whole).is_ok_and(|whole| whole.starts_with(&part)));
+    files::folded_name(place) == optiscaler::DLL && !optiscaler::is_one(place) && !is_cut_short()
 }
 
 impl Plan {
@@ -77,9 +83,12 @@ impl Plan {
                     plan.steps.push(Step::Remove(place.clone()));
                     "update"
                 }
-                Some(_) => {
+                Some(sha256) => {
                     plan.steps.push(Step::Rename(place.clone(), plan.store.backup(&backup)));
-                    entry.replaced.push(backup);
+                    let was_ours =
+                        !entry.ours.is_empty() && entry.unsaved != Some(sha256) && !is_another_mod(&place, &source);
+                    if was_ours { &mut entry.changed } else { &mut entry.replaced }
+                        .push(Backup { name: backup, sha256 });
                     "replace"
                 }
             };
@@ -110,7 +119,9 @@ impl Plan {
     pub fn uninstall(game: &Game) -> Result<Self> {
         let (mut plan, journal) = Self::new(game, false)?;
         if !plan.store.0.exists() {
-            return Err(Error::Module { path: plan.folder, reason: "d4r is not installed here".into() });
+            let below: String =
+                game.installed_below().iter().map(|folder| format!(", but in {}", folder.display())).collect();
+            return Err(Error::Module { path: plan.folder, reason: format!("d4r is not installed here{below}") });
         }
         journal.files.iter().try_for_each(|(path, entry)| plan.revert(path, entry))?;
         for log in journal.logs {
@@ -134,22 +145,19 @@ impl Plan {
             self.steps.push(Step::Remove(place.clone()));
         }
         let restored = if is_ours || found.is_none() { backups.pop() } else { None };
-        if restored.is_some() || !backups.is_empty() {
+        if entry.unsaved.is_some() && entry.unsaved != found {
+            self.warnings
+                .push(format!("the backup of {path} is gone from {}, so it cannot be restored", Journal::FOLDER));
+        }
+        if !entry.replaced.is_empty() || !entry.changed.is_empty() {
             self.steps
                 .extend(place.parent().filter(|folder| !folder.is_dir()).map(|folder| Step::MakeFolder(folder.into())));
         }
-        let names = (1..).map(|number| {
-            format!("{path}.before-d4r{}", if number > 1 { format!("-{number}") } else { String::new() })
-        });
-        let free: Vec<_> =
-            names.filter(|name| self.place(name).symlink_metadata().is_err()).take(backups.len()).collect();
-        for (backup, aside) in backups.iter().zip(free) {
-            self.steps.push(Step::Rename(self.store.backup(backup), self.place(&aside)));
-            self.warnings.push(format!("{path} was changed after the install; the one from before is kept as {aside}"));
-        }
+        self.set_aside(path, &backups, "before-d4r", "the one from before");
+        self.set_aside(path, &entry.changed, "changed", "that version");
         match restored {
             Some(backup) => {
-                self.steps.push(Step::Rename(self.store.backup(&backup), place));
+                self.steps.push(Step::Rename(self.store.backup(&backup.name), place));
                 self.lines.push(("restore", path.into()));
             }
             None if is_ours => self.lines.push(("remove", path.into())),
@@ -157,6 +165,18 @@ impl Plan {
             None => {}
         }
         Ok(())
+    }
+
+    /// Puts backups that are not restored beside their file, under names that are free.
+    fn set_aside(&mut self, path: &str, backups: &[Backup], ending: &str, which: &str) {
+        let names =
+            [format!("{path}.{ending}")].into_iter().chain((2..).map(|number| format!("{path}.{ending}-{number}")));
+        let free: Vec<_> =
+            names.filter(|name| self.place(name).symlink_metadata().is_err()).take(backups.len()).collect();
+        for (backup, aside) in backups.iter().zip(free) {
+            self.steps.push(Step::Rename(self.store.backup(&backup.name), self.place(&aside)));
+            self.warnings.push(format!("{path} was changed after an install; {which} is kept as {aside}"));
+        }
     }
 
     fn draft(&mut self, source: Source, hash: Sha256) -> PathBuf {

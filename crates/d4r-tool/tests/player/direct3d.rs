@@ -81,9 +81,10 @@ fn an_installed_game_is_tested_as_it_stands() {
 
     fs::write(machine.path("game/d4r/native/d4r-kernels.txt"), "").unwrap();
     machine.write("game/OptiScaler.ini", "[Hotfix]\nExtendedStateRestore=true");
+    machine.write("game/d4r/d4r.ini", "[DLSS]\nModel=M");
     let run = machine.doctor("--game game --only game,frames --size 128x128");
     run.gate("game", "fail", &["lacks [Upscalers] Dx12Upscaler=dlss", "ExtendedStateRestore=false", "will be slow"]);
-    run.gate("frames", "fail", &["0 launches of model K were native, not 44"]);
+    run.gate("frames", "fail", &["0 launches of model M were native, not 40"]);
 
     machine.write("nvidia/nvngx_dlss.dll", dlss([311, 0, 0, 0]));
     machine.doctor(&format!("--only frames {NVIDIA}")).gate("frames", "fail", &["its version is 311.0.0.0", "--force"]);

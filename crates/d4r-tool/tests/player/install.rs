@@ -1,135 +1,11 @@
 //! An install can always be undone, byte for byte.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::path::Path;
 
 use d4r_harness::dist;
-use d4r_tool::dist::Sha256;
-use d4r_tool::install::{Choices, Game, Plan};
-use d4r_tool::supplies::Supplies;
 
-use crate::machine::{Machine, Run, dll, dlss};
-
-const TOP: &str = "Gämes/A game™ (2)";
-const GAME: &str = "Gämes/A game™ (2)/Proto/binaries/WIN64";
-const SUPPLIES: &str = "--dist dist --hip sdk --zluda zluda --ngx-core nvidia --dlss nvidia --optiscaler opti";
-const INI: &str = "; mine, ü\r\n[dlss]\r\nenabled = auto\r\nOther=1\r\n\r\n[Menu]\r\nScale=2";
-
-/// Each file's hash and whether it is read-only, and each folder.
-type Tree = BTreeMap<String, Option<(String, bool)>>;
-
-fn tree(folder: &Path) -> Tree {
-    let mut found = Tree::new();
-    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
-        let (name, about) = (entry.file_name().into_string().unwrap(), entry.metadata().unwrap());
-        if about.is_dir() {
-            found.extend(tree(&entry.path()).into_iter().map(|(path, file)| (format!("{name}/{path}"), file)));
-        }
-        found.insert(
-            name,
-            about
-                .is_file()
-                .then(|| (Sha256::of_file(&entry.path()).unwrap().to_string(), about.permissions().readonly())),
-        );
-    }
-    found
-}
-
-fn utf16(text: &str) -> Vec<u8> {
-    [0xFEFF].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
-}
-
-/// An Unreal game that has another mod, and all that an install needs.
-struct Player(Machine);
-
-impl Player {
-    fn new() -> Self {
-        let machine = Machine::bare();
-        machine.dist_with("dist", &[".dll", "gfx1201/pixel", "gfx1201/fast/rrlite_enc1", "gfx1036/"]);
-        // Each of these DLLs imports msvcrt.dll, and none imports rocblas.dll.
-        for file in [
-            "sdk/bin/amdhip64_7.dll",
-            "sdk/bin/AMD_comgr_3.dll",
-            "sdk/bin/msvcrt.dll",
-            "sdk/bin/rocblas.dll",
-            "zluda/nvcuda.dll",
-            "nvidia/_nvngx.dll",
-        ] {
-            machine.write(file, dll(file));
-        }
-        machine.write("nvidia/nvngx_dlss.dll", dlss([310, 7, 0, 0]));
-        machine.write("opti/OptiScaler.dll", dll("OptiScaler d4r_WindowsBackendVersion"));
-        for file in ["Proto.exe", "Engine/Binaries/Win64/Crash-Win64-Shipping.exe"] {
-            machine.write(&format!("{TOP}/{file}"), "");
-        }
-        let player = Self(machine);
-        for (file, bytes) in [
-            ("Proto-Win64-Shipping.exe", vec![]),
-            ("DXGI.dll", b"a shader mod".into()),
-            ("optiscaler.INI", utf16(INI)),
-            ("D4R/notes.txt", vec![1]),
-        ] {
-            player.write(file, bytes);
-            player.protect(file);
-        }
-        player
-    }
-
-    fn file(&self, name: &str) -> std::path::PathBuf {
-        self.0.path(GAME).join(name)
-    }
-
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        self.0.write(&format!("{GAME}/{name}"), bytes);
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.file(name)).unwrap()
-    }
-
-    fn protect(&self, name: &str) {
-        let mut permissions = fs::metadata(self.file(name)).unwrap().permissions();
-        permissions.set_readonly(true);
-        fs::set_permissions(self.file(name), permissions).unwrap();
-    }
-
-    fn tree(&self) -> Tree {
-        tree(&self.0.path(TOP))
-    }
-
-    fn run(&self, command: &str, line: &str) -> Run {
-        self.0.finish(self.0.command().args([command, TOP]).args(line.split_whitespace()))
-    }
-
-    /// The same install or uninstall through the library, which is cut off before its `nth` change, as a kill would.
-    fn cut_off(&self, install: Option<&str>, nth: usize) -> bool {
-        let (game, path) = (Game::find(&self.0.path(TOP)).unwrap(), |name| Some(self.0.path(name)));
-        let supplies = Supplies {
-            dist: path("dist"),
-            hip: path("sdk"),
-            zluda: path("zluda"),
-            ngx_core: path("nvidia"),
-            dlss: path("nvidia"),
-        };
-        let plan = match install {
-            Some(model) => Plan::install(
-                &game,
-                &Choices { supplies, optiscaler: path("opti"), model: model.parse().ok(), force: false },
-            ),
-            None if !self.file("d4r-backup").exists() => return false,
-            None => Plan::uninstall(&game),
-        };
-        let mut changes = 0..;
-        let mut count = || {
-            if changes.next() == Some(nth) {
-                resume_unwind(Box::new(()));
-            }
-        };
-        catch_unwind(AssertUnwindSafe(|| plan.unwrap().apply(&mut count))).map(Result::unwrap).is_err()
-    }
-}
+use crate::game::*;
+use crate::machine::{dll, dlss};
 
 #[test]
 fn an_unreal_game_gets_the_layout_and_is_restored() {
@@ -282,6 +158,47 @@ fn a_file_that_was_updated_since_is_kept_and_so_is_the_one_before() {
         ["DXGI.dll", "DXGI.dll.before-d4r-2", "D4R/d4r.ini"].map(|name| String::from_utf8(player.read(name)).unwrap());
     assert_eq!(files, ["another update", "the game's update", "[DLSS]\nModel=E"]);
     assert!(!player.file("d4r-backup").exists());
+}
+
+#[test]
+fn a_repair_does_not_make_the_damage_the_original_and_a_lost_backup_is_named() {
+    let player = Player::new();
+    let before = player.tree();
+    player.run("install", SUPPLIES).gives(0, &[]);
+    player.write("DXGI.dll", &player.read("DXGI.dll")[..100]);
+    player.write("D4R/nvapi64.dll", "x");
+    let doctor = |line: &str| {
+        player
+            .0
+            .finish(player.0.command().args(["doctor", "--only", "game", "--game", TOP]).args(line.split_whitespace()))
+    };
+    doctor("").gives(1, &["not as they were installed: D4R/nvapi64.dll, DXGI.dll"]);
+    player.run("install", SUPPLIES).gives(0, &[]);
+    doctor("--dist dist").gives(0, &["PASS game"]);
+    player.run("uninstall", "").gives(0, &["that version is kept as DXGI.dll.changed"]);
+    ["DXGI.dll.changed", "D4R/nvapi64.dll.changed"]
+        .into_iter()
+        .for_each(|name| fs::remove_file(player.file(name)).unwrap());
+    assert_eq!(player.tree(), before);
+
+    player.run("install", SUPPLIES).gives(0, &[]);
+    fs::rename(player.file("d4r-backup/DXGI.dll.1.bak"), player.0.path("quarantine")).unwrap();
+    player.run("uninstall", "").gives(0, &["remove DXGI.dll", "the backup of DXGI.dll is gone"]);
+}
+
+#[test]
+fn a_launcher_is_suspected_and_an_upgrade_keeps_a_forced_list() {
+    let player = Player::new();
+    ["other/launcher.exe", "other/BattlEye/x", "other/bin/x64/game.exe"]
+        .into_iter()
+        .for_each(|file| player.0.write(file, ""));
+    player.0.write("nvidia/nvngx_dlss.dll", dlss([311, 0, 0, 0]));
+    let run = |line: &str| player.0.finish(player.0.command().args(line.split_whitespace()));
+    run(&format!("install other {SUPPLIES} --dry-run")).gives(0, &["may hold only a launcher", "game.exe is the game"]);
+    run(&format!("install other/bin/x64/game.exe {SUPPLIES} --force"))
+        .gives(0, &["anti-cheat", "may give a wrong picture"]);
+    run("install other/bin/x64 --dist dist").gives(0, &["no file needs to change"]);
+    run("uninstall other").gives(1, &["d4r is not installed here, but in"]);
 }
 
 #[test]

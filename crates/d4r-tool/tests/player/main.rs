@@ -3,5 +3,6 @@
 #[cfg(windows)]
 mod direct3d;
 mod doctor;
+mod game;
 mod install;
 mod machine;

@@ -44,7 +44,8 @@ pub fn runtime(context: &Context) -> Verdict {
         );
     }
     #[cfg(windows)]
-    if let Some(stranger) = crate::doctor::gates::d3d12::foreign_compiler(root) {
+    if let Some(stranger) = crate::doctor::gates::d3d12::foreign_compiler(context.parts.get(Part::Sdk).unwrap_or(root))
+    {
         let reason = format!(
             "two HIP installations are mixed: the runtime in {} has loaded {}",
             root.display(),

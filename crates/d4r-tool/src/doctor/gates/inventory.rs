@@ -5,12 +5,11 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use d4r_hip::runtime_in;
-use d4r_settings::Layout;
 use serde_json::json;
 
 use crate::dist::{Dist, Sha256};
 use crate::doctor::{Context, Part, Stop, Verdict};
-use crate::install::{Game, optiscaler_problems};
+use crate::install::{Game, damaged_files, optiscaler_problems};
 use crate::library::Library;
 use crate::scan::Scan;
 
@@ -47,12 +46,14 @@ pub fn files(context: &Context) -> Verdict {
 /// HIP installations that the environment names beside the one under test. The display driver's own does not count.
 fn other_hips(context: &Context) {
     let Some(own) = context.parts.get(Part::Hip) else { return };
+    let sdk = context.parts.get(Part::Sdk).map(runtime_in).and_then(|file| file.canonicalize().ok());
     let search = env::var_os("PATH").unwrap_or_default();
     let on_path = env::split_paths(&search).filter_map(|folder| Some(folder.parent()?.to_owned()));
     let roots =
         ["HIP_PATH", "ROCM_PATH"].into_iter().filter_map(|name| env::var_os(name).map(PathBuf::from)).chain(on_path);
     let real = |root: &Path| runtime_in(root).canonicalize().ok();
-    let others: BTreeSet<_> = roots.filter(|root| real(root).is_some_and(|file| Some(file) != real(own))).collect();
+    let others: BTreeSet<_> =
+        roots.filter(|root| real(root).is_some_and(|file| ![&real(own), &sdk].contains(&&Some(file)))).collect();
     context.fact("other_hips", Vec::from_iter(others.iter().map(|root| root.to_string_lossy())));
     for other in others {
         let reason = format!("the environment also names the HIP in {}", other.display());
@@ -62,16 +63,17 @@ fn other_hips(context: &Context) {
 
 pub fn game(context: &Context) -> Verdict {
     let game = Game::find(context.need(Part::Game)?)?;
-    let layout = Layout::of_game(&game.folder);
+    let layout = game.layout();
     let needed = [layout.shim(), layout.cuda(), layout.nvapi(), layout.zluda(), layout.core(), layout.dlss()];
     if let Some(missing) =
         needed.into_iter().chain([layout.hip_root().join("bin/amdhip64_7.dll")]).find(|file| !file.is_file())
     {
         return Err(Stop::fail(format!("{} is missing", missing.display())));
     }
-    if let Some(file) = game.anti_cheat() {
-        context.warn(format_args!("{} belongs to an anti-cheat system", file.display()), "do not play online with d4r");
+    if let damaged @ [_, ..] = &damaged_files(&game)?[..] {
+        return Err(Stop::fail(format!("these are missing, or not as they were installed: {}", damaged.join(", "))));
     }
+    game.warnings().iter().for_each(|warning| context.warn(warning, "see docs/playing.md"));
     let reading =
         d4r_settings::read(&std::fs::read(layout.ini()).unwrap_or_default(), &layout, |name| Some(name.into()));
     reading.problems.iter().for_each(|problem| context.warn(problem, "mend that line"));

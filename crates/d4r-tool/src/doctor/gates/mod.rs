@@ -46,9 +46,13 @@ const fn gate(
 
 pub static GATES: [Gate; 21] = [
     gate(["system", "the OS and its display adapters"], &[], 60, DRIVER, system::run),
-    gate(["files", "the dist's hashes, and each DLL"], &[], 120, "unpack the download again", inventory::files),
+    Gate {
+        loads_nvidia: true,
+        ..gate(["files", "the dist's hashes, and each DLL"], &[], 120, "unpack the download again", inventory::files)
+    },
     Gate {
         is_wanted: |_, parts| parts.get(Part::Game).is_some(),
+        loads_nvidia: true,
         ..gate(["game", "the installation in a game"], &[], 120, "run `d4r install` on the game again", inventory::game)
     },
     gate(["runtime", "HIP starts, and its devices"], &[], 60, HIP_OR_DRIVER, card::runtime),

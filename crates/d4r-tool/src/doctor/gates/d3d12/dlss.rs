@@ -9,7 +9,7 @@ use d4r_model::Network;
 use d4r_model::pixel::{decode, encode};
 use d4r_ngx::key;
 use d4r_pixel::Format;
-use d4r_settings::{Layout, Model};
+use d4r_settings::{Layout, Model, Reading};
 
 use super::game::{FRAMES, Game};
 use super::picture::Picture;
@@ -48,12 +48,23 @@ fn native_folder(context: &Context, kernels: &Path) -> Result<PathBuf, Stop> {
     Ok(folder)
 }
 
+/// The game's `d4r.ini`, or the defaults.
+fn ini(context: &Context) -> Reading {
+    let layout = Layout::of_game(context.parts.get(Part::Game).unwrap_or(&context.scratch));
+    d4r_settings::read(&fs::read(layout.ini()).unwrap_or_default(), &layout, |name| env::var_os(name))
+}
+
+/// There is no game here to choose, so `game` stands for K.
+fn model(context: &Context) -> Model {
+    let in_ini = || ini(context).variables.into_iter().find(|(name, _)| *name == "D4R_MODEL")?.1.to_str()?.parse().ok();
+    context.options.model.or_else(in_ini).filter(|&model| model != Model::Game).unwrap_or_default()
+}
+
 /// Sets what an installed shim would, and starts it. With no `native` kernels, all are translated.
 fn start_game(context: &Context, native: bool) -> Result<Game<'_>, Stop> {
     let (dlss, _, _) = (context.need(Part::Dlss)?, context.need(Part::NgxCore)?, context.need(Part::Nvapi)?);
-    let layout = Layout::of_game(context.parts.get(Part::Game).unwrap_or(&context.scratch));
-    let ini = d4r_settings::read(&fs::read(layout.ini()).unwrap_or_default(), &layout, |name| env::var_os(name));
-    ini.variables
+    ini(context)
+        .variables
         .into_iter()
         .filter(|(name, _)| env::var_os(name).is_none())
         .for_each(|(name, value)| set(name, value));
@@ -65,7 +76,7 @@ fn start_game(context: &Context, native: bool) -> Result<Game<'_>, Stop> {
     let kernels = context.kernels(&context.device()?.1)?;
     set("D4R_FORMAT_MODULE", kernels.join(d4r_pixel::CODE_OBJECT));
     set("D4R_ZLUDA_NATIVE_DIR", if native { native_folder(context, &kernels)? } else { context.scratch.join("none") });
-    set("D4R_MODEL", context.options.model.to_string());
+    set("D4R_MODEL", model(context).to_string());
     set("D4R_NGX_DATA_DIR", &context.scratch);
     // The gate looks at the output itself, and has a time limit of its own.
     set("D4R_VALIDATE_OUTPUT", "0");
@@ -107,12 +118,12 @@ fn stored(context: &Context, index: usize) -> PathBuf {
 fn network(context: &Context) -> Option<Network> {
     [(Model::K, Network::K), (Model::M, Network::M)]
         .into_iter()
-        .find(|pair| pair.0 == context.options.model)
+        .find(|pair| pair.0 == model(context))
         .map(|pair| pair.1)
 }
 
 pub fn native(context: &Context) -> Verdict {
-    let (model, network) = (context.options.model, network(context));
+    let (model, network) = (model(context), network(context));
     let (pictures, [native, translated]) = play(context, network.is_some())?;
     for (index, picture) in pictures.iter().enumerate() {
         files::write(&stored(context, index), &encode(Format::Rgba16Float, picture.pixels.iter().copied()))?;
