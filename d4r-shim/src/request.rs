@@ -144,6 +144,11 @@ impl Frame {
         }
     }
 
+    /// The width and height that are rendered.
+    pub fn size(&self) -> [u32; 2] {
+        self.size
+    }
+
     /// Where the output goes in the game's texture.
     pub fn output_base(&self) -> [u32; 2] {
         self.bases[ROLES.len() - 1]
@@ -159,6 +164,7 @@ impl Frame {
         let [width, height] = match plane {
             Plane::Output => self.output_size,
             Plane::Exposure => [1, 1],
+            // Motion vectors may have the output's size, but games misstate that, and the textures clamp.
             _ => self.size,
         };
         if x.saturating_add(width) > texture[0] || y.saturating_add(height) > texture[1] {

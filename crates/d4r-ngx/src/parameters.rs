@@ -76,6 +76,12 @@ impl Parameters {
         (status == Status::SUCCESS).then_some(value)
     }
 
+    /// Forgets every value.
+    pub fn reset(self) {
+        // SAFETY: the object is live, and that slot has this type.
+        unsafe { self.method::<unsafe extern "C" fn(*mut c_void)>(16)(self.as_raw()) }
+    }
+
     unsafe fn method<F: Copy>(self, slot: usize) -> F {
         // SAFETY: an object starts with its vtable, and the caller knows the slot's type.
         unsafe { *(*self.0.cast::<*const F>().as_ptr()).add(slot) }

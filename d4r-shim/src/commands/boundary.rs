@@ -8,6 +8,14 @@ use windows::core::Interface;
 use super::{Error, failed};
 use crate::recording::{ResourceId, ResourceState, Subresource};
 
+/// The legacy states that only a direct list may name in a barrier.
+const GRAPHICS_STATES: u32 = (D3D12_RESOURCE_STATE_RENDER_TARGET.0
+    | D3D12_RESOURCE_STATE_DEPTH_WRITE.0
+    | D3D12_RESOURCE_STATE_DEPTH_READ.0
+    | D3D12_RESOURCE_STATE_PIXEL_SHADER_RESOURCE.0
+    | D3D12_RESOURCE_STATE_RESOLVE_DEST.0
+    | D3D12_RESOURCE_STATE_RESOLVE_SOURCE.0) as u32;
+
 /// A subresource that an evaluation reads or writes.
 #[derive(Clone)]
 pub struct Use {
@@ -84,8 +92,13 @@ impl Located<'_> {
                 (D3D12_RESOURCE_STATE_COPY_DEST, D3D12_BARRIER_LAYOUT_COPY_DEST, D3D12_BARRIER_ACCESS_COPY_DEST)
             }
         };
+        // SAFETY: the list is live.
+        let is_compute = unsafe { list.GetType() } == D3D12_COMMAND_LIST_TYPE_COMPUTE;
         match self.state {
             ResourceState::Legacy(resting) if resting & state.0 as u32 != 0 => record(),
+            ResourceState::Legacy(resting) if is_compute && resting & GRAPHICS_STATES != 0 => {
+                return Err(Error::GraphicsState(resting));
+            }
             ResourceState::Legacy(resting) => {
                 let resting = D3D12_RESOURCE_STATES(resting as i32);
                 self.transition(list, resting, state);

@@ -50,6 +50,9 @@ pub enum Error {
     /// The list cannot be split at this point.
     #[error("cannot split the command list: {0}")]
     Refused(#[from] Refusal),
+    /// A texture cannot be moved to a copy state on this queue.
+    #[error("a texture is in the state {0:#x}, which a compute queue cannot leave or restore")]
+    GraphicsState(u32),
     /// A method cannot be hooked.
     #[error("cannot hook {0}: {1}")]
     Hook(&'static str, String),

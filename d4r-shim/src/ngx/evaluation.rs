@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use d4r_direct3d::List;
-use d4r_interop::Form;
+use d4r_interop::{Form, Transfer};
 use d4r_ngx::{D3d12Resource, Parameters, Pointer, Status};
 use d4r_pixel::Plane;
 use windows::Win32::Graphics::Direct3D12::*;
 
-use super::com;
 use super::session::{Feature, Session};
+use super::{com, locked};
 use crate::LOG;
-use crate::commands::{Direction, Submission, Use, unobserved};
+use crate::commands::{Direction, Submission, Use, device_of, unobserved};
 use crate::failure::{Failure, Result};
 use crate::recording::ResourceState;
 use crate::request::{Frame, ROLES, Role};
@@ -36,7 +36,7 @@ impl Lists {
             // A list that fails midway is dropped, and never submitted.
             let list = match self.0.iter().position(|(has, _)| *has == kind).map(|index| self.0.swap_remove(index)) {
                 Some((_, list)) => list.reset(None).map(|()| list)?,
-                None => List::new(&session.device, kind, None)?,
+                None => List::new(&device_of(queue)?, kind, None)?,
             };
             record(&list.raw)?;
             list.close()?;
@@ -69,6 +69,9 @@ impl Evaluation {
         session.check()?;
         check(&feature)?;
         let frame = Frame::read(parameters, &feature.creation);
+        if let Some(refusal) = locked(&feature.refused).get(&frame.size()) {
+            return Err(refusal.clone().after("a frame of this size was refused"));
+        }
         let (mut forms, mut uses) = (Vec::new(), Vec::new());
         for role in ROLES.iter().filter(|role| role.plane != Plane::Mask || session.settings.bias_mask) {
             // SAFETY: the caller's promise.
@@ -79,30 +82,47 @@ impl Evaluation {
             forms.push(form);
             uses.push(Use { resource, subresource: 0, fallback });
         }
-        Ok((Self { session, feature, frame, forms }, uses))
+        let evaluation = Self { session, feature, frame, forms };
+        // A lack of memory is best found now, while the call can still fail and leave the list whole.
+        if !evaluation.feature.is_warm.load(Relaxed) {
+            let _turn = evaluation.session.turn()?;
+            evaluation.prepare()?;
+        }
+        Ok((evaluation, uses))
+    }
+
+    /// Makes the buffers that the frame lacks. The caller has the turn.
+    fn prepare(&self) -> Result<Vec<Transfer>> {
+        let (session, id, forms) = (&self.session, self.feature.id, self.forms.clone());
+        // The frame before may still be fetching its output, on any queue.
+        session.noted(session.fence.drain().map_err(Failure::from))?;
+        session.on_engine("preparing the images", session.settings.wait_limit, move |engine| engine.prepare(id, &forms))
     }
 
     pub fn session(&self) -> &Session {
         &self.session
     }
 
-    /// Runs the frame at this point of the queue. After a failure the output is as it was, and the feature is spent.
+    /// Runs the frame at this point of the queue. After a failure the output is as it was.
     pub fn run(&self, submission: &Submission) -> Result<()> {
         let mut lists = self.session.turn()?;
         check(&self.feature)?;
         let result = self.session.noted(self.cross(&mut lists, submission));
-        result.inspect_err(|failure| drop(self.feature.failure.set(failure.clone())))
+        result.inspect_err(|failure| match failure.status {
+            // DLSS takes only some sizes, and the game may well go back to one of those.
+            Status::INVALID_PARAMETER => drop(locked(&self.feature.refused).insert(self.frame.size(), failure.clone())),
+            _ => drop(self.feature.failure.set(failure.clone())),
+        })
     }
 
     fn cross(&self, lists: &mut Lists, &Submission { queue, ref resources }: &Submission) -> Result<()> {
-        let (session, id, frame, forms) = (&*self.session, self.feature.id, self.frame, self.forms.clone());
+        let (session, id, frame) = (&*self.session, self.feature.id, self.frame);
         let (fence, settings) = (&session.fence, &session.settings);
         let is_warm = self.feature.is_warm.load(Relaxed);
         let limit = if is_warm { settings.wait_limit } else { settings.long_limit() };
 
-        // The frame before may still be fetching its output, on any queue.
-        fence.drain()?;
-        let transfers = session.on_engine("preparing the images", limit, move |engine| engine.prepare(id, &forms))?;
+        let transfers = self.prepare()?;
+        *locked(&self.feature.queue) = Some(queue.clone());
         let mut images = resources.iter().zip(&transfers);
         let (output, to_output) = images.next_back().expect("a frame has an output");
         let brought = lists.submit(session, queue, |list| {

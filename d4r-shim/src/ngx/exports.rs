@@ -85,6 +85,8 @@ unsafe extern "C" fn NVSDK_NGX_D3D12_Init_ProjectID(
 }
 
 /// Goes by the adapter's LUID, since OptiScaler may falsify its vendor. It needs no `Init`, and starts only HIP.
+///
+/// That happens on the caller's thread, which may hold the loader's lock: the worker could not start then.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn NVSDK_NGX_D3D12_GetFeatureRequirements(
     adapter: Raw,
@@ -115,18 +117,16 @@ extern "C" fn NVSDK_NGX_D3D12_AllocateParameters(out: Out<Raw>) -> Status {
     answer("AllocateParameters", || give_pointer(out, || Ok(objects::allocate(None))))
 }
 
-fn capabilities() -> Result<Raw> {
-    Ok(objects::allocate(Some(Session::current()?.capabilities)))
-}
-
 #[unsafe(no_mangle)]
 extern "C" fn NVSDK_NGX_D3D12_GetCapabilityParameters(out: Out<Raw>) -> Status {
-    answer("GetCapabilityParameters", || give_pointer(out, capabilities))
+    answer("GetCapabilityParameters", || {
+        give_pointer(out, || Ok(objects::allocate(Some(Session::current()?.capabilities))))
+    })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn NVSDK_NGX_D3D12_GetParameters(out: Out<Raw>) -> Status {
-    answer("GetParameters", || give_pointer(out, capabilities))
+    answer("GetParameters", || give_pointer(out, || Ok(objects::shared(Session::current()?.capabilities))))
 }
 
 #[unsafe(no_mangle)]
@@ -194,13 +194,13 @@ unsafe extern "C" fn NVSDK_NGX_D3D12_EvaluateFeature_C(
 
 #[unsafe(no_mangle)]
 extern "C" fn NVSDK_NGX_D3D12_ReleaseFeature(handle: Option<&Handle>) -> Status {
-    answer("ReleaseFeature", || Session::current()?.release(id_of(handle)?))
+    answer("ReleaseFeature", || Session::current()?.release(id_of(handle)?).map(|()| Session::leave_removed_device()))
 }
 
 fn shut_down(device: Option<&ID3D12Device>) -> Result<()> {
     let (is_down, result) = Session::stop(device);
     if is_down {
-        objects::destroy_all();
+        objects::empty_all();
     }
     result
 }

@@ -40,6 +40,9 @@ fn answer(name: &str, body: impl FnOnce() -> Result<()>) -> Status {
         }
         Err(failure) => {
             LOG.line(format!("{name}: {failure}"));
+            if failure.is_fatal {
+                session::Session::leave_removed_device();
+            }
             failure.status
         }
     };

@@ -1,6 +1,6 @@
 //! The parameter objects that the shim hands out, and what the capability object holds.
 
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use d4r_ngx::{Object, Parameters, Pointer, Status, key};
 
@@ -10,7 +10,15 @@ use crate::failure::{Failure, Result};
 #[expect(clippy::vec_box, reason = "callers hold the objects' addresses")]
 static OBJECTS: Mutex<Vec<Box<Object>>> = Mutex::new(Vec::new());
 
-/// A new object, which lives until [`destroy`] or [`destroy_all`].
+/// The one object of `GetParameters`, which nobody destroys.
+static SHARED: LazyLock<Box<Object>> = LazyLock::new(Object::new);
+
+pub fn shared(capabilities: Capabilities) -> Raw {
+    SHARED.with(|&parameters| capabilities.write(parameters));
+    SHARED.as_raw()
+}
+
+/// A new object, which lives until [`destroy`].
 pub fn allocate(capabilities: Option<Capabilities>) -> Raw {
     let mut objects = locked(&OBJECTS);
     let object = objects.push_mut(Object::new());
@@ -25,8 +33,9 @@ pub fn destroy(raw: Raw) -> Result<()> {
     Ok(())
 }
 
-pub fn destroy_all() {
-    locked(&OBJECTS).clear();
+/// Frees what the objects hold. They stay, because OptiScaler reads one as it destroys it, also after a shutdown.
+pub fn empty_all() {
+    locked(&OBJECTS).iter().chain([&*SHARED]).for_each(|object| object.with(|parameters| parameters.reset()));
 }
 
 /// What the core said about DLSS, once it has said that DLSS is available.

@@ -6,8 +6,9 @@ use windows::core::Interface;
 
 use super::evaluation::Evaluation;
 use super::exports::id_of;
+use super::session::hook_early;
 use super::{Raw, answer, com, parameters};
-use crate::commands::{Submission, contained, device_of, install, live_recordings, split, submitted};
+use crate::commands::{Submission, contained, device_of, live_recordings, split, submitted};
 use crate::failure::Failure;
 
 /// OptiScaler calls this inside its `DllMain` and then unloads us, so it must not even open the log.
@@ -20,7 +21,7 @@ extern "C" fn d4r_WindowsBackendVersion() -> u32 {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn d4r_D3D12_InstallCommandBackend(device: Raw) -> Status {
     // SAFETY: the export's contract.
-    answer("InstallCommandBackend", || Ok(install(&unsafe { com("first argument", device) }?)?))
+    answer("InstallCommandBackend", || hook_early(&unsafe { com("first argument", device) }?))
 }
 
 /// Evaluates at once, for a caller that has submitted all producers to `queue` itself.

@@ -9,7 +9,7 @@ use d4r_hip::Luid;
 use d4r_interop::Fence;
 use d4r_ngx::Status;
 use windows::Win32::Foundation::LUID;
-use windows::Win32::Graphics::Direct3D12::ID3D12Device;
+use windows::Win32::Graphics::Direct3D12::{ID3D12CommandQueue, ID3D12Device};
 
 use super::engine::Engine;
 use super::evaluation::Lists;
@@ -23,6 +23,8 @@ use crate::worker::Worker;
 use crate::{LOG, commands};
 
 static CURRENT: Mutex<Option<Arc<Session>>> = Mutex::new(None);
+/// The adapters of [`hook_early`].
+static HOOKED: Mutex<Vec<Luid>> = Mutex::new(Vec::new());
 
 /// Started by the first `Init`, and never ended: joining a thread while a DLL is being unloaded would hang.
 fn worker() -> Result<&'static Worker<Option<Engine>>> {
@@ -41,6 +43,16 @@ fn adapter_of(device: &ID3D12Device) -> Luid {
     luid_of(unsafe { device.GetAdapterLuid() })
 }
 
+/// Hooks a device ahead of `Init`, which may be given another mod's proxy of it. Hooks on both would hide each other.
+pub fn hook_early(device: &ID3D12Device) -> Result<()> {
+    commands::install(device)?;
+    let mut hooked = locked(&HOOKED);
+    if !hooked.contains(&adapter_of(device)) {
+        hooked.push(adapter_of(device));
+    }
+    Ok(())
+}
+
 fn not_started() -> Failure {
     Failure::new(Status::NOT_INITIALIZED, "NGX is not initialised")
 }
@@ -52,10 +64,14 @@ pub struct Feature {
     pub is_warm: AtomicBool,
     /// A submission has no result code, so its failure is kept for the game's next call. DLSS has lost a frame.
     pub failure: OnceLock<Failure>,
+    /// The frame sizes at which the core has refused its parameters. Those frames are refused before the split.
+    pub refused: Mutex<BTreeMap<[u32; 2], Failure>>,
+    /// The queue of the last frame, and so of its suffix.
+    pub queue: Mutex<Option<ID3D12CommandQueue>>,
 }
 
 pub struct Session {
-    pub device: ID3D12Device,
+    adapter: Luid,
     pub settings: Settings,
     pub capabilities: Capabilities,
     pub fence: Arc<Fence>,
@@ -74,15 +90,13 @@ impl Session {
 
     /// Starts the runtime, unless it runs on this adapter. One whose device was removed is replaced.
     pub fn start(device: ID3D12Device, identity: Identity) -> Result<()> {
+        Self::leave_removed_device();
         let mut current = locked(&CURRENT);
-        if let Some(lost) = current.take_if(|session| session.fence.check_device().is_err()) {
-            let _ = lost.end().inspect_err(|failure| LOG.line(format!("leaving a removed device: {failure}")));
-        }
         if let Some(session) = &*current {
             return session.check_device(&device).and_then(|()| session.check());
         }
         let settings = Settings::from_env()?;
-        match commands::install(&device) {
+        match if locked(&HOOKED).contains(&adapter_of(&device)) { Ok(()) } else { commands::install(&device) } {
             Err(off @ commands::Error::Off) => LOG.line(format!("warning: {off}")),
             other => other?,
         }
@@ -96,8 +110,17 @@ impl Session {
             Ok(capabilities)
         })?;
         let (features, turn, ended) = Default::default();
-        *current = Some(Arc::new(Self { device, settings, capabilities, fence, features, turn, ended }));
+        *current = Some(Arc::new(Self { adapter: luid, settings, capabilities, fence, features, turn, ended }));
         Ok(())
+    }
+
+    /// Ends a session whose device was removed. D3D12 makes no new device while anything holds the old one.
+    pub fn leave_removed_device() {
+        let mut current = locked(&CURRENT);
+        if let Some(lost) = current.take_if(|session| session.fence.check_device().is_err()) {
+            let how = lost.end().map_or_else(|failure| failure.text, |()| "all is freed".into());
+            LOG.line(format!("the D3D12 device was removed, so NGX needs a new Init; {how}"));
+        }
     }
 
     /// Ends the running session, if there is one and it is `device`'s. Returns whether none is left.
@@ -110,18 +133,23 @@ impl Session {
     fn end(self: Arc<Self>) -> Result<()> {
         let mut lists = locked(&self.turn);
         let _ = self.ended.set(not_started());
-        locked(&self.features).clear();
-        if let Err(failure) = self.settle() {
+        let features = std::mem::take(&mut *locked(&self.features));
+        if let Err(failure) = self.settle(features.values()) {
             std::mem::forget(std::mem::take(&mut *lists));
             return Err(failure);
         }
         *lists = Lists::default();
+        // Counting also frees the suffixes of released lists.
+        commands::live_recordings();
         worker()?.run("shutting down", self.settings.wait_limit, |engine| engine.take().map_or(Ok(()), Engine::stop))
     }
 
-    /// Waits until no queue uses what the shim owns. If that fails, it is better leaked than freed.
-    fn settle(&self) -> Result<()> {
-        match self.fence.drain() {
+    /// Waits until no queue uses what the shim owns, and the features' suffixes have run. If that fails, memory is
+    /// better leaked than freed.
+    fn settle<'a>(&self, features: impl IntoIterator<Item = &'a Arc<Feature>>) -> Result<()> {
+        let mut queues = features.into_iter().filter_map(|feature| locked(&feature.queue).take());
+        let passed = |queue| self.fence.wait(self.fence.signal(&queue)?);
+        match self.fence.drain().and_then(|()| queues.try_for_each(passed)) {
             Ok(()) | Err(d4r_interop::Error::Removed(_)) => Ok(()),
             Err(error) => Err(Failure::from(error).after("nothing is freed, since the GPU may still use it")),
         }
@@ -129,7 +157,7 @@ impl Session {
 
     /// D3D12 has one device for each adapter, but other mods wrap it, so adapters are compared.
     pub fn check_device(&self, device: &ID3D12Device) -> Result<()> {
-        let (own, other) = (adapter_of(&self.device), adapter_of(device));
+        let (own, other) = (self.adapter, adapter_of(device));
         if own == other {
             Ok(())
         } else {
@@ -175,7 +203,8 @@ impl Session {
         let _turn = self.turn()?;
         let id = LAST_ID.fetch_add(1, Relaxed) + 1;
         self.on_engine("creating the feature", self.settings.long_limit(), move |engine| engine.create(id, &creation))?;
-        let feature = Feature { id, creation, is_warm: false.into(), failure: OnceLock::new() };
+        let (is_warm, failure, refused, queue) = Default::default();
+        let feature = Feature { id, creation, is_warm, failure, refused, queue };
         locked(&self.features).insert(id, Arc::new(feature));
         Ok(id)
     }
@@ -188,9 +217,9 @@ impl Session {
     /// Waits for submitted work, since OptiScaler frees its textures next, and frees the feature.
     pub fn release(&self, id: u32) -> Result<()> {
         let _turn = locked(&self.turn);
-        self.feature(id)?;
+        let feature = self.feature(id)?;
         locked(&self.features).remove(&id);
-        self.noted(self.settle())?;
+        self.noted(self.settle([&feature]))?;
         self.on_engine("releasing the feature", self.settings.wait_limit, move |engine| engine.release(id))
     }
 }

@@ -21,9 +21,12 @@ fn life(game: &Game, scene: &Scene) -> bool {
     let frame = || {
         let Ok(feature) = scene.feature(game) else { return true };
         let mut recorded = scene.play(game, feature, 0);
-        let has_failed = scene.found(&mut recorded).is_none();
+        let has_failed = recorded.status != OK || scene.found(&mut recorded).is_none();
         if has_failed {
-            assert_ne!(scene.record(game, feature, 1).status, OK, "the next call tells the game");
+            assert!(
+                recorded.status != OK || scene.record(game, feature, 1).status != OK,
+                "the next call tells the game"
+            );
             assert!(game.gpu.read_texture(&scene.images.last().unwrap().texture) == recorded.background);
         } else {
             let [expected, found] = scene.outputs(game, &mut recorded);
@@ -178,6 +181,7 @@ fn a_removed_device_is_an_error_and_a_new_one_starts_afresh() {
         game.gpu.queue.submit(&[&recorded.list]);
         game.assert_logged("the D3D12 device was removed");
         assert_eq!(scene.record(&game, feature, 2).status, Status::PLATFORM_ERROR);
+        assert_eq!(game.held()[..3], [0; 3], "the shim lets go of the device with no Shutdown");
 
         let again = Game::started(game.layout.clone());
         let fresh = Scene::usual(&again, 5);
@@ -187,6 +191,48 @@ fn a_removed_device_is_an_error_and_a_new_one_starts_afresh() {
         assert_eq!(scene.found(&mut recorded), None);
         drop(recorded);
         assert_eq!((again.shutdown(), again.held()), (OK, [0; 4]));
+    });
+}
+
+#[test]
+fn a_size_that_dlss_refuses_costs_one_batch_and_other_sizes_go_on() {
+    installed(E, |layout| {
+        let game = Game::started(layout);
+        let mut scene = Scene::usual(&game, 5);
+        let feature = scene.feature(&game).unwrap();
+        set_env("STANDIN_NGX_FAULT", "refuse:EvaluateFeature");
+        assert_eq!(scene.found(&mut scene.play(&game, feature, 0)), None);
+        set_env("STANDIN_NGX_FAULT", "");
+        let mut whole = scene.play(&game, feature, 1);
+        assert!(whole.status == Status::INVALID_PARAMETER && scene.found(&mut whole) == Some(whole.background));
+        scene.size = [8, 8];
+        scene.assert_plays(&game, feature, 2);
+    });
+}
+
+#[test]
+fn a_release_waits_for_the_suffix_and_a_compute_queue_names_a_state_that_it_cannot_leave() {
+    use windows::Win32::Graphics::Direct3D12::*;
+    installed("[DLSS]\nModel=E\n[Interop]\nWaitSeconds=1", |layout| {
+        let game = Game::started(layout);
+        let scene = Scene::usual(&game, 5);
+        let [feature, other] = [(); 2].map(|()| scene.feature(&game).unwrap());
+        scene.describe(other, 0);
+        other.parameters.set(c"D4R.Color.State", 0xC0_u32);
+        let compute = d4r_d3d12::Queue::new(&game.gpu.raw, D3D12_COMMAND_LIST_TYPE_COMPUTE);
+        assert_ne!(call!((game.shim.evaluate_now)(compute.raw.as_raw(), other.handle, other.parameters.as_raw())), OK);
+        game.assert_logged("the state 0xc0, which a compute queue cannot leave");
+
+        scene.assert_plays(&game, feature, 0);
+        let fence: ID3D12Fence = call!(game.gpu.raw.CreateFence(0, D3D12_FENCE_FLAG_NONE)).unwrap();
+        let recorded = scene.record(&game, feature, 1);
+        game.gpu.queue.submit(&[&recorded.list]);
+        // Work that follows the shim's last signal, and does not end.
+        call!(game.gpu.queue.raw.Wait(&fence, 1)).unwrap();
+        assert_eq!(game.release(feature), Status::PLATFORM_ERROR);
+        game.assert_logged("ReleaseFeature: nothing is freed");
+        call!(fence.Signal(1)).unwrap();
+        game.gpu.queue.finish();
     });
 }
 

@@ -193,8 +193,16 @@ fn capabilities_are_the_cores_and_its_callback_runs_on_our_object() {
             assert_eq!(call!(std::mem::transmute::<usize, extern "C" fn(*mut c_void) -> Status>(callback))(raw), OK);
             assert_eq!(object.get(c"OutWidth"), Some(1920_u32));
         }
+        let first = raw;
+        assert_eq!((call!((game.shim.parameters)(&mut raw)), raw), (OK, first), "there is one such object");
         let mut size = 1;
         assert_eq!((call!((game.shim.scratch_size)(1, raw, &mut size)), size), (OK, 0));
+        let kept = game.parameters();
+        kept.set(c"key", 1);
+        assert_eq!(
+            (game.shutdown(), kept.get::<i32>(c"key"), call!((game.shim.destroy)(kept.as_raw()))),
+            (OK, None, OK)
+        );
     });
 }
 

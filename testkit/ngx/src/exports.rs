@@ -43,6 +43,9 @@ pub(crate) fn note(line: &str) {
 }
 
 fn answer(function: &'static str, body: impl FnOnce() -> Result<()>) -> Status {
+    if ORDERS.has(&format!("refuse:{function}")) {
+        return Status::INVALID_PARAMETER;
+    }
     if ORDERS.fails(function) {
         return Status::FAIL;
     }
