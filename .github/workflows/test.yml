@@ -31,3 +31,4 @@ jobs:
         with:
           persist-credentials: false
       - run: .ci/run
+      - run: scripts/test-forge-wine

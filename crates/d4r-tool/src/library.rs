@@ -55,6 +55,14 @@ impl Library {
         [text.as_bytes(), &wide].iter().any(|needle| memchr::memmem::find(&self.bytes, needle).is_some())
     }
 
+    /// Whether it has an export of this name.
+    pub fn exports(&self, name: &str) -> bool {
+        let table = PeFile64::parse(&*self.bytes).ok().and_then(|file| file.export_table().ok()?);
+        table.is_some_and(|table| {
+            table.name_iter().any(|(pointer, _)| table.name_from_pointer(pointer) == Ok(name.as_bytes()))
+        })
+    }
+
     /// The DLLs that it imports, at once or on first use, and that lie in its own folder.
     pub fn neighbours(&self) -> Vec<PathBuf> {
         let (Ok(file), Some(folder)) = (PeFile64::parse(&*self.bytes), self.path.parent()) else { return Vec::new() };

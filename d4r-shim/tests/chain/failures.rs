@@ -111,7 +111,7 @@ fn hip_or_cuda_may_fail_to_start() {
 
 /// After one good frame, `spoil` makes the next one wait for what never comes.
 fn assert_times_out(spoil: impl FnOnce(&Game) -> Box<dyn FnOnce()>, words: &str, shutdown: Status) {
-    installed("[DLSS]\nModel=E\n[Interop]\nWaitSeconds=1", |layout| {
+    installed("[DLSS]\nModel=E\n[Interop]\nWaitSeconds=2", |layout| {
         let game = Game::started(layout);
         let scene = Scene::usual(&game, 5);
         let feature = scene.feature(&game).unwrap();
@@ -137,13 +137,13 @@ fn ordered(variable: &str, fault: &str) -> Box<dyn FnOnce()> {
 #[test]
 fn a_signal_that_never_comes_is_an_error_and_the_queue_goes_on() {
     let spoil = |_: &Game| ordered("STANDIN_HIP_FAULT", "lost-signal");
-    assert_times_out(spoil, "the shared fence was still at 4 and not at 5 after 1 s", Status::PLATFORM_ERROR);
+    assert_times_out(spoil, "the shared fence was still at 4 and not at 5 after 2 s", Status::PLATFORM_ERROR);
 }
 
 #[test]
 fn so_is_a_core_that_hangs() {
     let spoil = |_: &Game| ordered("STANDIN_NGX_FAULT", "hang:EvaluateFeature");
-    assert_times_out(spoil, "evaluating: no answer after 1 s", Status::PLATFORM_ERROR);
+    assert_times_out(spoil, "evaluating: no answer after 2 s", Status::PLATFORM_ERROR);
 }
 
 #[test]
@@ -213,7 +213,7 @@ fn a_size_that_dlss_refuses_costs_one_batch_and_other_sizes_go_on() {
 #[test]
 fn a_release_waits_for_the_suffix_and_a_compute_queue_names_a_state_that_it_cannot_leave() {
     use windows::Win32::Graphics::Direct3D12::*;
-    installed("[DLSS]\nModel=E\n[Interop]\nWaitSeconds=1", |layout| {
+    installed("[DLSS]\nModel=E\n[Interop]\nWaitSeconds=2", |layout| {
         let game = Game::started(layout);
         let scene = Scene::usual(&game, 5);
         let [feature, other] = [(); 2].map(|()| scene.feature(&game).unwrap());

@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 use d4r_d3d12::{Buffer, List, Queue, Texture};
 use d4r_model::pixel::{Rgba, convert, decode, encode};
 use d4r_ngx::{D3d12Resource, Status};
-use d4r_pixel::{DXGI_FORMATS, Format, Plane};
+use d4r_pixel::{Format, Plane};
 use standin_ngx::picture::{Frame, Input, picture};
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::Win32::Graphics::Dxgi::Common::DXGI_FORMAT;
@@ -26,7 +26,7 @@ pub struct Image {
 impl Image {
     /// A texture whose DXGI format has this name.
     pub fn new(game: &Game, plane: Plane, name: &str, size: [u32; 2]) -> Self {
-        let row = DXGI_FORMATS.iter().find(|row| row.name == name).expect(name);
+        let row = plane.accepted().find(|row| row.name == name).expect(name);
         let flags = match plane {
             Plane::Output if !name.ends_with("SRGB") => D3D12_RESOURCE_FLAG_ALLOW_UNORDERED_ACCESS,
             Plane::Depth if name.starts_with('D') || name.contains("G8") => D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL,

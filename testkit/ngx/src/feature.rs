@@ -93,6 +93,8 @@ impl Feature {
         let mut pixels = picture(&frame, |case| self.kernels[&case.layer().entry()].run(case, self.scratch))?;
         if ORDERS.has("flat") {
             pixels.fill([0.5; 4]);
+        } else if ORDERS.has("no-blue") {
+            pixels.iter_mut().for_each(|pixel| pixel[2] = 0.0);
         } else if ORDERS.has("nan") {
             pixels[3][1] = f32::NAN;
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::{fs, thread};
 
 use d4r_harness::dist;
-use d4r_model::{Buffers, Comparison, Layer, SplitMix64, TubeFlags, Vector};
+use d4r_model::{Buffers, Comparison, SplitMix64, TubeFlags, Vector};
 use d4r_tool::capture::Capture;
 use d4r_tool::device::{MatrixMode, Simulator};
 

@@ -78,9 +78,11 @@ impl Plan {
             let result = match step {
                 Step::Rename(from, to) => {
                     let shown = if from.starts_with(&self.store.0) { to } else { from };
-                    fs::rename(from, to).map_err(failed("replace", shown))
+                    unprotect(to).and_then(|()| fs::rename(from, to)).map_err(failed("replace", shown))
                 }
-                Step::Remove(file) => remove(file).map_err(failed("remove", file)),
+                Step::Remove(file) => {
+                    unprotect(file).and_then(|()| fs::remove_file(file)).map_err(failed("remove", file))
+                }
                 Step::MakeFolder(folder) => files::create_folder(folder),
                 Step::RemoveFolder(folder) if folder.is_dir() && files::entries(folder).is_empty() => {
                     fs::remove_dir(folder).map_err(failed("remove", folder))
@@ -93,14 +95,11 @@ impl Plan {
     }
 }
 
-/// Windows may refuse to remove a read-only file.
-fn remove(file: &Path) -> io::Result<()> {
-    #[cfg(windows)]
-    {
-        let mut permissions = file.symlink_metadata()?.permissions();
-        #[expect(clippy::permissions_set_readonly_false, reason = "the lint is about Unix")]
-        permissions.set_readonly(false);
-        fs::set_permissions(file, permissions)?;
-    }
-    fs::remove_file(file)
+/// Windows may refuse to remove or overwrite a read-only file. The plan does either only to files of ours.
+fn unprotect(file: &Path) -> io::Result<()> {
+    let Some(about) = file.symlink_metadata().ok().filter(|_| cfg!(windows)) else { return Ok(()) };
+    let mut permissions = about.permissions();
+    #[expect(clippy::permissions_set_readonly_false, reason = "the lint is about Unix")]
+    permissions.set_readonly(false);
+    fs::set_permissions(file, permissions)
 }

@@ -57,7 +57,8 @@ pub fn slashed(path: &Path) -> String {
 }
 
 impl Contents {
-    pub fn gather(game: &Game, choices: &Choices) -> Result<Self> {
+    /// `backup` gives the latest backup of a path.
+    pub fn gather(game: &Game, choices: &Choices, backup: impl Fn(&str) -> Option<PathBuf>) -> Result<Self> {
         let dist = choices.supplies.dist()?;
         if let Some(fault) = dist.check().first() {
             return Err(Error::Module {
@@ -94,7 +95,7 @@ impl Contents {
             [(zluda, layout.zluda(), CUDA_MARKER, "ZLUDA"), (core, layout.core(), SHIM_MARKER, "NVIDIA's core")]
         {
             let library = contents.add_library(from, &to)?;
-            if library.mentions(marker) {
+            if library.exports(marker) {
                 return Err(library.wrong(&format!("this is one of d4r's own DLLs, not {what}")));
             }
         }
@@ -104,8 +105,10 @@ impl Contents {
         if !contents.add_library(optiscaler, optiscaler::DLL.as_ref())?.mentions(SHIM_MARKER) {
             contents.warnings.push(format!("{}: {}", optiscaler.display(), optiscaler::UNPATCHED));
         }
-        let model = contents.add_ini(present(&layout.ini()), &layout, choices.model)?;
-        let base = present(optiscaler::INI.as_ref()).or_else(|| in_any_case(optiscaler.parent()?, optiscaler::INI));
+        // A run that was cut off may have moved a file of settings away, and not yet put the new one there.
+        let settings = |place: &Path| present(place).or_else(|| backup(&slashed(place)));
+        let model = contents.add_ini(settings(&layout.ini()), &layout, choices.model)?;
+        let base = settings(optiscaler::INI.as_ref()).or_else(|| in_any_case(optiscaler.parent()?, optiscaler::INI));
         let ini = optiscaler::configured(base.as_deref(), &Layout::of_game(&game.folder), model)?;
         contents.add_bytes(optiscaler::INI.as_ref(), ini);
 

@@ -58,7 +58,10 @@ impl Plan {
     /// Checks every file that is to go in, and finds what each would replace.
     pub fn install(game: &Game, choices: &Choices) -> Result<Self> {
         let (mut plan, mut journal) = Self::new(game, true)?;
-        let contents = Contents::gather(game, choices)?;
+        let contents = Contents::gather(game, choices, |path| {
+            let entry = journal.files.get(&plan.spelt(path, &journal))?;
+            Some(plan.store.backup(&entry.changed.last().or(entry.replaced.last())?.name))
+        })?;
         plan.warnings = contents.warnings;
         let (mut stale, mut made) = (journal.files.clone(), BTreeSet::new());
         for (wanted, (source, hash)) in contents.files {
@@ -79,10 +82,7 @@ impl Plan {
             let entry = journal.files.entry(path.clone()).or_default();
             let word = match found {
                 None => "add",
-                Some(found) if entry.ours.contains(&found) => {
-                    plan.steps.push(Step::Remove(place.clone()));
-                    "update"
-                }
+                Some(found) if entry.ours.contains(&found) => "update",
                 Some(sha256) => {
                     plan.steps.push(Step::Rename(place.clone(), plan.store.backup(&backup)));
                     let was_ours =

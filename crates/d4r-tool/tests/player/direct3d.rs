@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use d4r_harness::{dist, standin};
-use d4r_model::Layer;
+use d4r_harness::standin;
 
 use crate::machine::{Machine, dll, dlss};
 
@@ -15,10 +14,8 @@ fn machine() -> Machine {
 
 #[test]
 fn the_whole_chain_passes_and_the_zip_has_nothing_of_nvidias() {
-    let machine = machine();
-    for file in Layer::all().map(|layer| layer.entry() + ".hsaco") {
-        machine.link(&dist(&format!("kernels/gfx1201/{file}")), &machine.path("translated").join(file));
-    }
+    // No code object stands in for the translations, so the pictures agree only if the layers do not show.
+    let machine = machine().env("STANDIN_NGX_FAULT", "no-blue");
     let captures = machine.path("captures");
     let machine = machine.env("D4R_CUDA_REPLAY_DUMP_DIR", &captures);
     let run = machine.doctor(&format!("--only files,adapters,maps,pixels,translated --model M {NVIDIA}"));
@@ -61,7 +58,6 @@ fn each_fault_of_dlss_has_its_verdict() {
     let run = with("crash:EvaluateFeature", "frames --model E");
     run.gate("frames", "fail", &["crashed with 0xC0000005 while evaluating frame 1"]);
     assert!(run.folder("frames").join("crash.dmp").exists() && !run.zip().contains_key("frames/crash.dmp"));
-    // No code object stands in for the translations, so they compute nothing.
     with("", "translated --model M").gate("translated", "fail", &["native and translated frames differ"]);
 }
 

@@ -40,6 +40,15 @@ pub fn utf16(text: &str) -> Vec<u8> {
     [0xFEFF].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
 }
 
+/// Only the headers of an x64 DLL with no sections, and this text.
+pub fn tiny_dll(text: &str) -> Vec<u8> {
+    let mut file = vec![0; 200];
+    for (at, bytes) in [(0, &b"MZ"[..]), (60, &[64]), (64, b"PE\0\0\x64\x86"), (84, &[112]), (88, &[0x0B, 0x02])] {
+        file[at..][..bytes.len()].copy_from_slice(bytes);
+    }
+    [file, text.into()].concat()
+}
+
 /// An Unreal game that has another mod, and all that an install needs.
 pub struct Player(pub Machine);
 
@@ -74,6 +83,25 @@ impl Player {
             player.protect(file);
         }
         player
+    }
+
+    /// Makes every file to install tiny, for a test that installs some hundred times.
+    pub fn shrink(&self) {
+        let own = ["bin/d4r_nvngx.dll", "bin/nvcuda.dll", "bin/nvapi64.dll", "kernels/gfx1201/fast/one.hsaco"];
+        own.iter().for_each(|file| self.0.write(&format!("dist/{file}"), file));
+        self.0.write("dist/SHA256SUMS", own.map(|file| format!("{}  {file}\n", Sha256::of(file.as_bytes()))).concat());
+        for file in [
+            "sdk/bin/amdhip64_7.dll",
+            "sdk/bin/AMD_comgr_3.dll",
+            "zluda/nvcuda.dll",
+            "nvidia/_nvngx.dll",
+            "opti/OptiScaler.dll",
+        ] {
+            self.0.write(file, tiny_dll(file));
+        }
+        let module =
+            standin_ngx::library::fatbin(&standin_ngx::library::layer_module(d4r_model::Layer::all().next().unwrap()));
+        self.0.write("nvidia/nvngx_dlss.dll", [tiny_dll(""), module].concat());
     }
 
     pub fn file(&self, name: &str) -> std::path::PathBuf {

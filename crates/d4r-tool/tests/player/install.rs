@@ -66,6 +66,7 @@ fn an_unreal_game_gets_the_layout_and_is_restored() {
 #[test]
 fn a_run_that_is_killed_at_any_step_is_undone_or_finished_by_the_next() {
     let player = Player::new();
+    player.shrink();
     let before = player.tree();
     let restores = |what: &str, nth| {
         assert!(!player.cut_off(None, usize::MAX));
@@ -77,14 +78,14 @@ fn a_run_that_is_killed_at_any_step_is_undone_or_finished_by_the_next() {
 
     let mut steps = 0;
     while player.cut_off(Some("K"), steps) {
-        if steps % 3 == 0 {
-            player.cut_off(Some("K"), usize::MAX);
-            assert_eq!(
-                Vec::from_iter(player.tree().into_iter().filter(|(path, _)| !path.contains("d4r-backup"))),
-                installed
-            );
-        }
         restores("an install", steps);
+        player.cut_off(Some("K"), steps);
+        player.cut_off(Some("K"), usize::MAX);
+        assert!(
+            Vec::from_iter(player.tree().into_iter().filter(|(path, _)| !path.contains("d4r-backup"))) == installed,
+            "{steps}"
+        );
+        restores("a repeated install", steps);
         steps += 1;
     }
     assert!(steps > 40, "{steps}");
@@ -95,16 +96,16 @@ fn a_run_that_is_killed_at_any_step_is_undone_or_finished_by_the_next() {
 
     // The second install changes three files, and drops one.
     for nth in 0.. {
-        player.0.write("zluda/nvcuda.dll", dll("old"));
-        player.0.write("sdk/bin/hiprtc0702.dll", dll(""));
+        player.0.write("zluda/nvcuda.dll", tiny_dll("old"));
+        player.0.write("sdk/bin/hiprtc0702.dll", tiny_dll(""));
         player.cut_off(Some("K"), usize::MAX);
-        player.0.write("zluda/nvcuda.dll", dll("new"));
+        player.0.write("zluda/nvcuda.dll", tiny_dll("new"));
         fs::remove_file(player.0.path("sdk/bin/hiprtc0702.dll")).unwrap();
         let was_cut = player.cut_off(Some("M"), nth);
         assert!(
             was_cut
                 || nth > 10
-                    && player.read("D4R/zluda/zluda.dll") == dll("new")
+                    && player.read("D4R/zluda/zluda.dll") == tiny_dll("new")
                     && !player.file("D4R/hip/bin/hiprtc0702.dll").exists()
         );
         restores("a second install", nth);

@@ -56,7 +56,6 @@ impl Machine {
         for profile in ["release", "debug"] {
             machine.script(&format!("project/target/{profile}/d4r-forge"), "echo \"+ d4r-forge $*\" >&2");
         }
-        machine.script("project/scripts/test-forge-wine", "echo \"+ test-forge-wine\" >&2");
         machine.script("bin/id", "echo 0");
         machine.script("bin/ldconfig", "cat ~/libraries 2>/dev/null");
         machine.script("bin/apt-get", include_str!("apt-get.sh"));
