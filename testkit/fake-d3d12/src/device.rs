@@ -29,6 +29,7 @@ pub fn device_vtable() -> Vtable {
         ID3D12Device_Vtbl::CreateDescriptorHeap => create_heap,
         ID3D12Device_Vtbl::GetDescriptorHandleIncrementSize => descriptor_size,
         ID3D12Device_Vtbl::CopyDescriptorsSimple => copy_descriptors,
+        ID3D12Device_Vtbl::GetAdapterLuid => adapter_luid,
     }
 }
 
@@ -101,6 +102,10 @@ extern "system" fn create_heap(
 ) -> HRESULT {
     let vtable = shared!(ID3D12DescriptorHeap_Vtbl::GetCPUDescriptorHandleForHeapStart => heap_start);
     create(this, vtable, "heap", Body::Heap((0..description.NumDescriptors).map(|_| 0.into()).collect()), out)
+}
+
+extern "system" fn adapter_luid(_: &Object, out: &mut [u32; 2]) {
+    *out = [1, 0];
 }
 
 extern "system" fn descriptor_size(_: &Object, _: i32) -> u32 {

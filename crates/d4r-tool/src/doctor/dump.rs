@@ -68,8 +68,7 @@ pub fn take(child: &Child, folder: &Path, is_late: bool) -> Option<u32> {
     if crash.is_some() || is_late {
         let exception =
             crash.map(|[thread, pointers, _]| Exception { thread: thread as u32, pointers, is_in_the_child: 1 });
-        // It fails if the process changes meanwhile, as when a thread ends.
-        if (0..3).all(|_| write(child, &folder.join(DUMP), exception.as_ref()).is_none()) {
+        if write(child, &folder.join(DUMP), exception.as_ref()).is_none() {
             let _ = fs::remove_file(folder.join(DUMP));
         }
     }

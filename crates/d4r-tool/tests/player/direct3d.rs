@@ -55,7 +55,8 @@ fn each_fault_of_dlss_has_its_verdict() {
     with("unavailable", "ngx").gate("ngx", "fail", &["the core has no DLSS"]);
     with("flat", "frames --model E").gate("frames", "fail", &["frame 1 is one flat colour"]);
     with("nan", "frames --model E").gate("frames", "fail", &["frame 1 has 1 pixels that are not finite"]);
-    let run = with("crash:EvaluateFeature", "frames --model E");
+    let crashing = machine().env("STANDIN_NGX_FAULT", "crash:EvaluateFeature");
+    let run = crashing.doctor(&format!("--only frames --model E {NVIDIA}"));
     run.gate("frames", "fail", &["crashed with 0xC0000005 while evaluating frame 1"]);
     assert!(run.folder("frames").join("crash.dmp").exists() && !run.zip().contains_key("frames/crash.dmp"));
     with("", "translated --model M").gate("translated", "fail", &["native and translated frames differ"]);
