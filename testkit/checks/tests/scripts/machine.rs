@@ -8,7 +8,8 @@ use std::{env, fs};
 use d4r_harness::{output_of, repository};
 
 /// The real programs that the scripts may assume, because Debian marks them essential.
-const ESSENTIAL: &str = "bash cat cp cut dirname env flock grep head ln mkdir mv rm sed sort tail timeout touch true";
+const ESSENTIAL: &str =
+    "bash cat cp cut dirname env flock grep head ln mkdir mktemp mv rm sed sort tail timeout touch true";
 
 pub struct Machine {
     folder: tempfile::TempDir,

@@ -58,6 +58,18 @@ fn the_test_script_installs_everything_in_one_go_and_nothing_twice() {
 }
 
 #[test]
+fn a_failure_in_either_set_of_tests_fails_the_script_once_both_have_run() {
+    let machine = Machine::with_rustup(ADD_TARGET);
+    stand_in_for_downloads(&machine);
+    for (pattern, place) in [("*--workspace*", "on Linux"), ("*--target*", "under Wine")] {
+        machine.recorded("bin/cargo", &format!("[[ $* != {pattern} || $* == *--no-run ]]"));
+        let outcome = machine.run("scripts/test");
+        outcome.assert(1, &["--workspace --no-fail-fast", "-p d4r-tool\n", &format!("tests failed {place}\n")]);
+        assert_eq!(outcome.count("+ d4r-forge dist"), 0);
+    }
+}
+
+#[test]
 fn an_interrupted_tool_is_redone_from_nothing_and_a_finished_one_is_kept() {
     let machine = Machine::with_rustup(ADD_TARGET);
     stand_in_for_downloads(&machine);
