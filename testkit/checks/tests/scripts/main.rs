@@ -52,7 +52,7 @@ fn the_test_script_installs_everything_in_one_go_and_nothing_twice() {
 
     fs::remove_file(machine.path("bin/zstd")).unwrap();
     machine.run("scripts/test").assert(0, &["Missing, and to be installed:\n  Debian packages: zstd\n+ apt-get"]);
-    let third = machine.run("scripts/test");
+    let third = machine.run("scripts/test >&2");
     third.assert(0, &["+ d4r-forge build", "--workspace", "--target x86_64-pc-windows-gnu"]);
     assert_eq!([third.count("Missing"), third.count("+ apt-get"), third.count("+ install")], [0; 3]);
 }
@@ -62,8 +62,8 @@ fn a_failure_in_either_set_of_tests_fails_the_script_once_both_have_run() {
     let machine = Machine::with_rustup(ADD_TARGET);
     stand_in_for_downloads(&machine);
     for (pattern, place) in [("*--workspace*", "on Linux"), ("*--target*", "under Wine")] {
-        machine.recorded("bin/cargo", &format!("[[ $* != {pattern} || $* == *--no-run ]]"));
-        let outcome = machine.run("scripts/test");
+        machine.recorded("cargo", &format!("[[ $* != {pattern} || $* == *--no-run ]]"));
+        let outcome = machine.run("scripts/test >&2");
         outcome.assert(1, &["--workspace --no-fail-fast", "-p d4r-tool\n", &format!("tests failed {place}\n")]);
         assert_eq!(outcome.count("+ d4r-forge dist"), 0);
     }
