@@ -50,6 +50,14 @@ fn each_fault_of_sharing_has_its_verdict() {
 }
 
 #[test]
+fn a_shim_that_is_not_one_fails_its_gate() {
+    let machine = Machine::bare();
+    machine.dist_with("dist", &["d4r_nvngx.dll"]);
+    machine.write("dist/bin/d4r_nvngx.dll", dll(""));
+    machine.doctor("--dist dist --only lists").gate("lists", "fail", &["NVSDK_NGX_D3D12_Init"]);
+}
+
+#[test]
 fn each_fault_of_dlss_has_its_verdict() {
     let with = |fault, line| machine().env("STANDIN_NGX_FAULT", fault).doctor(&format!("--only {line} {NVIDIA}"));
     with("unavailable", "ngx").gate("ngx", "fail", &["the core has no DLSS"]);

@@ -3,6 +3,7 @@
 use std::fs;
 
 use d4r_harness::dist;
+use d4r_tool::dist::Sha256;
 
 use crate::game::*;
 use crate::machine::{dll, dlss};
@@ -185,6 +186,40 @@ fn a_repair_does_not_make_the_damage_the_original_and_a_lost_backup_is_named() {
     player.run("install", SUPPLIES).gives(0, &[]);
     fs::rename(player.file("d4r-backup/DXGI.dll.1.bak"), player.0.path("quarantine")).unwrap();
     player.run("uninstall", "").gives(0, &["remove DXGI.dll", "the backup of DXGI.dll is gone"]);
+}
+
+#[test]
+fn a_full_dist_brings_its_upstreams_and_only_its_own_hip_takes_the_sdks_compiler() {
+    let Player(machine) = Player::new();
+    let mut sums = fs::read_to_string(machine.path("dist/SHA256SUMS")).unwrap();
+    for (file, bytes) in [
+        ("zluda/zluda.dll", dll("patched ZLUDA")),
+        ("hip/bin/amdhip64_7.dll", dll("patched HIP")),
+        ("optiscaler/OptiScaler.dll", dll("OptiScaler d4r_WindowsBackendVersion")),
+        ("optiscaler/OptiScaler.ini", b"[Menu]\nScale=auto\n".into()),
+    ] {
+        sums += &format!("\n{}  {file}", Sha256::of(&bytes));
+        machine.write(&format!("dist/{file}"), bytes);
+    }
+    machine.write("dist/SHA256SUMS", sums);
+    ["dist/rock/bin/amdhip64_7.dll", "dist/rock/bin/amd_comgr_4.dll"]
+        .into_iter()
+        .for_each(|file| machine.write(file, dll(file)));
+    machine.write("plain/Game.exe", "");
+    let sdk = machine.path("sdk");
+    let (machine, line) = (machine.env("HIP_PATH", sdk), "install plain --dist dist --ngx-core nvidia --dlss nvidia");
+    let run = |line: &str| machine.finish(machine.command().args(line.split(' ')));
+    let read = |file: &str| fs::read(machine.path("plain").join(file)).unwrap();
+
+    assert_eq!(run(line).gives(0, &["add d4r/hip/bin/amd_comgr_3.dll"]).err, "");
+    assert!(
+        read("d4r/zluda/zluda.dll") == dll("patched ZLUDA") && read("d4r/hip/bin/amdhip64_7.dll") == dll("patched HIP")
+    );
+    assert!(read("OptiScaler.ini").starts_with(b"[Menu]\nScale=auto\n\n[Upscalers]\nDx12Upscaler=dlss\n"));
+    run(&format!("{line} --hip dist/rock"))
+        .gives(0, &["add d4r/hip/bin/amd_comgr_4.dll", "remove d4r/hip/bin/amd_comgr_3.dll"]);
+    run("uninstall plain").gives(0, &[]);
+    assert_eq!(Vec::from_iter(tree(&machine.path("plain")).into_keys()), ["Game.exe"]);
 }
 
 #[test]
