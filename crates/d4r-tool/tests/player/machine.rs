@@ -38,14 +38,14 @@ impl Machine {
     pub fn with_hip(devices: &str) -> Self {
         let machine = Self::bare();
         let root = machine.path("hip");
-        machine.link(&standin("standin_hip"), &hip_runtime_in(&root));
+        machine.put(&standin("standin_hip"), &hip_runtime_in(&root));
         machine.env("D4R_HIP_ROOT", root).env("STANDIN_HIP_DEVICES", devices)
     }
 
     /// Adds our CUDA layer over the stand-in ZLUDA, whose translations are the code objects in `translated/`.
     pub fn with_zluda(self) -> Self {
         let translated = self.path("translated");
-        self.link(&dist("kernels/gfx1201/probe.hsaco"), &translated.join("probe_pattern.hsaco"));
+        self.put(&dist("kernels/gfx1201/probe.hsaco"), &translated.join("probe_pattern.hsaco"));
         let machine = self.env("D4R_CUDA_BACKEND", standin("standin_zluda")).env("STANDIN_ZLUDA_KERNELS", translated);
         if cfg!(windows) { machine } else { machine.env("D4R_NVCUDA_DLL", standin("nvcuda")) }
     }
@@ -60,16 +60,16 @@ impl Machine {
         self.folder.path().join(USER).join(name)
     }
 
-    /// Puts a file that will only be read at `to`.
-    pub fn link(&self, from: &Path, to: &Path) {
+    /// Copies a built file. A hard link would change the original's status time, and so make the dist stale.
+    pub fn put(&self, from: &Path, to: &Path) {
         fs::create_dir_all(to.parent().unwrap()).unwrap();
-        fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop)).unwrap();
+        fs::copy(from, to).unwrap();
     }
 
     /// Adds stand-ins for NVIDIA's files in `nvidia/`, and makes the last device Wine's adapter.
     #[cfg(windows)]
     pub fn with_dlss(self) -> Self {
-        self.link(&standin("standin_ngx"), &self.path("nvidia/_nvngx.dll"));
+        self.put(&standin("standin_ngx"), &self.path("nvidia/_nvngx.dll"));
         self.write("nvidia/nvngx_dlss.dll", dlss([310, 7, 0, 0]));
         self.env("STANDIN_HIP_D3D12", "1")
     }
