@@ -7,3 +7,4 @@ mod frames;
 mod game;
 mod scene;
 mod start;
+mod states;

@@ -1,10 +1,10 @@
 //! The shipped DLL's exports, and short ways to drive D3D12.
 
 use std::ffi::c_void;
-use std::mem::ManuallyDrop;
 
 use d4r_harness::{Process, dist};
 use fake_d3d12::Fake;
+pub use fake_d3d12::{List, execute};
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::core::Interface;
 
@@ -81,64 +81,8 @@ pub fn on_fake(body: impl FnOnce(&Shim, &Fake, &dyn Fn() -> String)) {
     });
 }
 
-/// An open list of the newest version.
-pub struct List {
-    raw: ID3D12GraphicsCommandList10,
-    pub allocator: ID3D12CommandAllocator,
-}
-
-impl std::ops::Deref for List {
-    type Target = ID3D12GraphicsCommandList10;
-
-    fn deref(&self) -> &Self::Target {
-        &self.raw
-    }
-}
-
-impl List {
-    pub fn new(fake: &Fake, kind: D3D12_COMMAND_LIST_TYPE) -> Self {
-        let d4r_d3d12::List { raw, allocator } = d4r_d3d12::List::new(&fake.device, kind, None);
-        Self { raw: raw.cast().unwrap(), allocator }
-    }
-
-    pub fn close(&self) {
-        d3d!(self.Close()).unwrap();
-    }
-
-    pub fn reset(&self) {
-        d3d!(self.Reset(&self.allocator, None)).unwrap();
-    }
-
-    /// Leaves a line that is easy to find.
-    pub fn mark(&self, number: u32) {
-        d3d!(self.Dispatch(number, 0, 0));
-    }
-
-    pub fn transition(&self, resource: &ID3D12Resource, index: u32, after: i32, flags: D3D12_RESOURCE_BARRIER_FLAGS) {
-        let transition = D3D12_RESOURCE_TRANSITION_BARRIER {
-            pResource: lent(resource),
-            Subresource: index,
-            StateBefore: D3D12_RESOURCE_STATE_COMMON,
-            StateAfter: D3D12_RESOURCE_STATES(after),
-        };
-        let transition = D3D12_RESOURCE_BARRIER_0 { Transition: ManuallyDrop::new(transition) };
-        let kind = D3D12_RESOURCE_BARRIER_TYPE_TRANSITION;
-        d3d!(self.ResourceBarrier(&[D3D12_RESOURCE_BARRIER { Type: kind, Flags: flags, Anonymous: transition }]));
-    }
-}
-
-pub fn lent(resource: &ID3D12Resource) -> ManuallyDrop<Option<ID3D12Resource>> {
-    ManuallyDrop::new(Some(d3d!(ID3D12Resource::from_raw(resource.as_raw()))))
-}
-
 pub fn marks(numbers: &[u32]) -> Vec<String> {
     numbers.iter().map(|number| format!("Dispatch({number}, 0, 0)")).collect()
-}
-
-/// Submits closed lists to a new queue of their type.
-pub fn execute(fake: &Fake, lists: &[&List]) {
-    let queue = d4r_d3d12::Queue::new(&fake.device, d3d!(lists[0].GetType()));
-    d3d!(queue.raw.ExecuteCommandLists(&lists.iter().map(|list| list.cast().ok()).collect::<Vec<_>>()));
 }
 
 /// A callback that does nothing.

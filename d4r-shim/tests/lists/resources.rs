@@ -1,8 +1,9 @@
-//! Resource states, and failing evaluations. No export shows these without NGX, so these tests link the library.
+//! What no export shows: the states of subresources other than the first, and an evaluation that panics. These tests
+//! link the library; `chain/states.rs` has the shipped DLL's barriers.
 
 use std::sync::{Arc, mpsc};
 
-use d4r_nvngx::commands::{Direction, Error, Submission, Use, install, live_recordings, split};
+use d4r_nvngx::commands::{Error, Submission, Use, install, live_recordings, split};
 use d4r_nvngx::recording::{Refusal, ResourceState, ResourceState::*};
 use fake_d3d12::Fake;
 use windows::Win32::Graphics::Direct3D12::*;
@@ -39,24 +40,6 @@ fn observe(list: &List, uses: Vec<Use>) -> impl Fn() -> Vec<ResourceState> + use
     move || receiver.try_recv().unwrap()
 }
 
-/// Moves a range, as first level, levels, first slice, slices, first plane and planes, to a layout.
-fn enhanced(list: &List, resource: &ID3D12Resource, range: [u32; 6], layout: i32, sync: D3D12_BARRIER_SYNC) {
-    let barrier = D3D12_TEXTURE_BARRIER {
-        SyncAfter: sync,
-        AccessAfter: D3D12_BARRIER_ACCESS_SHADER_RESOURCE,
-        LayoutAfter: D3D12_BARRIER_LAYOUT(layout),
-        pResource: lent(resource),
-        Subresources: d3d!(std::mem::transmute::<[u32; 6], D3D12_BARRIER_SUBRESOURCE_RANGE>(range)),
-        ..Default::default()
-    };
-    let barriers = D3D12_BARRIER_GROUP_0 { pTextureBarriers: &barrier };
-    d3d!(list.Barrier(&[D3D12_BARRIER_GROUP {
-        Type: D3D12_BARRIER_TYPE_TEXTURE,
-        NumBarriers: 1,
-        Anonymous: barriers
-    }]));
-}
-
 #[test]
 fn states_come_from_the_prefix_or_other_lists_in_the_order_of_submission() {
     linked(|fake, _| {
@@ -64,7 +47,7 @@ fn states_come_from_the_prefix_or_other_lists_in_the_order_of_submission() {
         let [earlier, list, unsubmitted] = [(); 3].map(|()| List::new(fake, DIRECT));
         list.transition(&texture, 1, 0x80, WHOLE);
         // The second slice of the second plane.
-        enhanced(&list, &texture, [0, 2, 1, 1, 1, 1], 21, D3D12_BARRIER_SYNC_ALL);
+        list.enhanced(&texture, [0, 2, 1, 1, 1, 1], 21, D3D12_BARRIER_SYNC_ALL);
         let seen = observe(&list, uses(&texture, &[0, 1, 2, 5, 6, 7]));
         list.transition(&texture, 0, 0x4, WHOLE);
         earlier.transition(&texture, ALL, 0x8, WHOLE);
@@ -99,42 +82,6 @@ fn states_come_from_the_prefix_or_other_lists_in_the_order_of_submission() {
 }
 
 #[test]
-fn a_copy_restores_the_exact_state_or_layout_of_its_own_subresource() {
-    linked(|fake, _| {
-        let texture = fake.texture("t", 4, 1, D3D12_RESOURCE_FLAG_NONE);
-        let [list, copies] = [(); 2].map(|()| List::new(fake, DIRECT));
-        list.transition(&texture, 0, 0xC0, WHOLE);
-        list.transition(&texture, 1, 0x840, WHOLE);
-        enhanced(&list, &texture, [2, 0, 0, 0, 0, 0], 21, D3D12_BARRIER_SYNC_ALL);
-        let own = (*copies).clone();
-        let evaluate = move |submission: &Submission| {
-            let directions = [Direction::Source, Direction::Source, Direction::Source, Direction::Destination];
-            for (one, direction) in submission.resources.iter().zip(directions) {
-                one.while_copying(&own, direction, || d3d!(own.CopyResource(None, None))).unwrap();
-            }
-            Ok(())
-        };
-        split(&list, uses(&texture, &[0, 1, 2, 3]), evaluate).unwrap();
-        list.close();
-        execute(fake, &[&list]);
-        copies.close();
-        execute(fake, &[&copies]);
-        let copy = "CopyResource(null, null)";
-        let expected = [
-            &["ResourceBarrier(1, [t/0 0xc0 to 0x800])", copy, "ResourceBarrier(1, [t/0 0x800 to 0xc0])"][..],
-            &[copy],
-            &[
-                "Barrier(1, [t/2+0 21/0x80/0x1 to 7/0x800/0x200])",
-                copy,
-                "Barrier(1, [t/2+0 7/0x800/0x200 to 21/0x80/0x1])",
-            ],
-            &["ResourceBarrier(1, [t/3 0x40 to 0x400])", copy, "ResourceBarrier(1, [t/3 0x400 to 0x40])"],
-        ];
-        assert_eq!(fake.batches()[2], expected.concat());
-    });
-}
-
-#[test]
 fn an_unfinished_split_barrier_stops_only_the_evaluations_that_it_touches() {
     linked(|fake, log| {
         let texture = fake.texture("texture", 3, 1, D3D12_RESOURCE_FLAG_NONE);
@@ -143,7 +90,7 @@ fn an_unfinished_split_barrier_stops_only_the_evaluations_that_it_touches() {
             matches!(split(&list, uses(&texture, &[index]), |_| Ok(())), Err(Error::Refused(Refusal::SplitBarrier)))
         };
         list.transition(&texture, 0, 0x8, D3D12_RESOURCE_BARRIER_FLAG_BEGIN_ONLY);
-        enhanced(&list, &texture, [1, 0, 0, 0, 0, 0], 21, D3D12_BARRIER_SYNC_SPLIT);
+        list.enhanced(&texture, [1, 0, 0, 0, 0, 0], 21, D3D12_BARRIER_SYNC_SPLIT);
         assert_eq!([0, 1, 2].map(refused), [true, true, false]);
         list.transition(&texture, 0, 0x8, D3D12_RESOURCE_BARRIER_FLAG_END_ONLY);
         assert_eq!([0, 1].map(refused), [false, true]);

@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use windows::Win32::Foundation::{E_OUTOFMEMORY, S_OK};
+use windows::Win32::Foundation::{E_OUTOFMEMORY, LUID, S_OK};
 use windows::Win32::Graphics::Direct3D12::*;
-use windows::core::{HRESULT, IUnknown, Interface};
+use windows::core::{HRESULT, IUnknown, Interface, Ref};
 
 use crate::list::{self, List};
 use crate::object::{Body, Object, Raw, Vtable, plain_vtable, vtable};
@@ -37,6 +37,10 @@ pub fn resource_vtable() -> Vtable {
     shared!(ID3D12Resource_Vtbl::GetDesc => describe)
 }
 
+fn fence_vtable() -> Vtable {
+    shared!(ID3D12Fence_Vtbl::GetCompletedValue => completed)
+}
+
 fn create(device: &Object, vtable: Vtable, name: &str, body: Body, out: &mut Raw) -> HRESULT {
     if device.world.until_failure.fetch_sub(1, SeqCst) == 1 {
         return E_OUTOFMEMORY;
@@ -55,10 +59,14 @@ extern "system" fn create_queue(
         D3D12_COMMAND_LIST_TYPE_DIRECT => shared! {
             ID3D12CommandQueue_Vtbl::ExecuteCommandLists => execute::<0>,
             ID3D12CommandQueue_Vtbl::Signal => signal,
+            ID3D12CommandQueue_Vtbl::Wait => wait,
+            ID3D12CommandQueue_Vtbl::GetDesc => describe_queue,
         },
         _ => shared! {
             ID3D12CommandQueue_Vtbl::ExecuteCommandLists => execute::<2>,
             ID3D12CommandQueue_Vtbl::Signal => signal,
+            ID3D12CommandQueue_Vtbl::Wait => wait,
+            ID3D12CommandQueue_Vtbl::GetDesc => describe_queue,
         },
     };
     create(this, vtable, "queue", Body::Queue(description.Type.0), out)
@@ -90,8 +98,7 @@ extern "system" fn create_signature(this: &Object, _: Raw, _: Raw, _: Raw, out: 
 }
 
 extern "system" fn create_fence(this: &Object, value: u64, _: i32, _: Raw, out: &mut Raw) -> HRESULT {
-    let vtable = shared!(ID3D12Fence_Vtbl::GetCompletedValue => completed);
-    create(this, vtable, "fence", Body::Fence(AtomicU64::new(value).into()), out)
+    create(this, fence_vtable(), "fence", Body::Fence(AtomicU64::new(value).into()), out)
 }
 
 extern "system" fn create_heap(
@@ -104,8 +111,8 @@ extern "system" fn create_heap(
     create(this, vtable, "heap", Body::Heap((0..description.NumDescriptors).map(|_| 0.into()).collect()), out)
 }
 
-extern "system" fn adapter_luid(_: &Object, out: &mut [u32; 2]) {
-    *out = [1, 0];
+extern "system" fn adapter_luid(this: &Object, out: &mut LUID) {
+    *out = this.world.adapter;
 }
 
 extern "system" fn descriptor_size(_: &Object, _: i32) -> u32 {
@@ -138,8 +145,26 @@ extern "system" fn reset_allocator(this: &Object) -> HRESULT {
     S_OK
 }
 
-extern "system" fn signal(this: &Object, fence: &Object, value: u64) -> HRESULT {
-    let Body::Fence(current) = &fence.body else { unreachable!() };
+extern "system" fn describe_queue(this: &Object, out: &mut D3D12_COMMAND_QUEUE_DESC) {
+    let Body::Queue(kind) = this.body else { unreachable!() };
+    *out = D3D12_COMMAND_QUEUE_DESC { Type: D3D12_COMMAND_LIST_TYPE(kind), ..Default::default() };
+}
+
+extern "system" fn wait(this: &Object, fence: Ref<ID3D12Fence>, value: u64) -> HRESULT {
+    // SAFETY: the fence is live.
+    let reached = unsafe { fence.unwrap().GetCompletedValue() };
+    this.world.expect(reached >= value, "a queue was to wait, which a fake one cannot");
+    S_OK
+}
+
+extern "system" fn signal(this: &Object, fence: Ref<ID3D12Fence>, value: u64) -> HRESULT {
+    let fence = fence.unwrap();
+    if !std::ptr::addr_eq(fence.vtable(), fence_vtable()) {
+        // SAFETY: the fence is live.
+        return unsafe { fence.Signal(value) }.into();
+    }
+    // SAFETY: only our fences have that vtable.
+    let Body::Fence(current) = &unsafe { &*fence.as_raw().cast::<Object>() }.body else { unreachable!() };
     let current = current.clone();
     this.world.when_run(move || current.store(value, SeqCst));
     S_OK

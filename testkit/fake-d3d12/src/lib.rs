@@ -6,6 +6,7 @@
 //! line such as `Dispatch(1, 2, 3)`, with whatever it points to read at once. A CPU descriptor is a `u64` in memory.
 #![cfg(windows)]
 
+mod client;
 mod device;
 mod list;
 mod object;
@@ -14,15 +15,18 @@ mod text;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
+use windows::Win32::Foundation::LUID;
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::core::Interface;
 
+pub use client::{List, execute};
 pub use list::{FOLDED, methods};
 use object::{Body, Object};
 
 /// What all objects of one device share.
 #[derive(Default)]
 struct World {
+    adapter: LUID,
     live: AtomicUsize,
     silent: AtomicBool,
     /// Counts down with each creation; the one that finds 1 fails.
@@ -55,12 +59,17 @@ pub struct Fake {
 
 impl Default for Fake {
     fn default() -> Self {
-        let world = Arc::<World>::default();
-        Self { device: Object::create(&world, device::device_vtable(), "device", None, Body::Plain), world }
+        Self::on(LUID { LowPart: 1, HighPart: 0 })
     }
 }
 
 impl Fake {
+    /// A device that claims this adapter. Its queues also signal a real device's fences, at once.
+    pub fn on(adapter: LUID) -> Self {
+        let world = Arc::new(World { adapter, ..World::default() });
+        Self { device: Object::create(&world, device::device_vtable(), "device", None, Body::Plain), world }
+    }
+
     /// An object of any interface that only needs a name and a lifetime.
     pub fn object<T: Interface>(&self, name: &str) -> T {
         Object::create(&self.world, object::plain_vtable(), name, None, Body::Plain)
@@ -75,6 +84,11 @@ impl Fake {
             Flags: flags,
             ..Default::default()
         };
+        self.resource(name, description)
+    }
+
+    /// A resource that has a description and no content.
+    pub fn resource(&self, name: &str, description: D3D12_RESOURCE_DESC) -> ID3D12Resource {
         Object::create(&self.world, device::resource_vtable(), name, None, Body::Resource(description))
     }
 
