@@ -18,6 +18,7 @@ fn main() {
     use std::time::Instant;
 
     use client::*;
+    use fake_d3d12::List;
     use windows::Win32::Graphics::Direct3D12::*;
 
     const CALLS: usize = 20_000;

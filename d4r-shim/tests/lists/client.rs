@@ -4,7 +4,6 @@ use std::ffi::c_void;
 
 use d4r_harness::{Process, dist};
 use fake_d3d12::Fake;
-pub use fake_d3d12::{List, execute};
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::core::Interface;
 

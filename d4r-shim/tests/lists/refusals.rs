@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use fake_d3d12::Fake;
+use fake_d3d12::{Fake, List, execute};
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::core::Interface;
 

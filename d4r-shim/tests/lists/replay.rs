@@ -1,6 +1,6 @@
 //! What a suffix receives from the shipped DLL, on the fake device.
 
-use fake_d3d12::{FOLDED, Fake, methods};
+use fake_d3d12::{FOLDED, Fake, List, execute, methods};
 use windows::Win32::Foundation::RECT;
 use windows::Win32::Graphics::Direct3D::D3D_PRIMITIVE_TOPOLOGY_LINESTRIP;
 use windows::Win32::Graphics::Direct3D12::*;

@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 
 use d4r_nvngx::commands::{Error, Submission, Use, install, live_recordings, split};
 use d4r_nvngx::recording::{Refusal, ResourceState, ResourceState::*};
-use fake_d3d12::Fake;
+use fake_d3d12::{Fake, List, execute};
 use windows::Win32::Graphics::Direct3D12::*;
 
 use crate::client::*;
