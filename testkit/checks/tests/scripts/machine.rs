@@ -9,7 +9,7 @@ use d4r_harness::{output_of, repository};
 
 /// The real programs that the scripts may assume, because Debian marks them essential.
 const ESSENTIAL: &str =
-    "bash cat cp cut dirname env flock grep head ln mkdir mktemp mv rm sed sort tail timeout touch true";
+    "bash cat cp cut dirname env flock grep head ln mkdir mktemp mv nice rm sed sort tail timeout touch true";
 
 pub struct Machine {
     folder: tempfile::TempDir,
@@ -49,7 +49,7 @@ impl Machine {
         for folder in ["bin", "available", "project/target/release", "project/target/debug", "sysroot/lib/rustlib"] {
             fs::create_dir_all(machine.path(folder)).unwrap();
         }
-        let sources = ["scripts", "Cargo.toml"].map(|name| repository().join(name));
+        let sources = ["scripts", ".ci", "Cargo.toml"].map(|name| repository().join(name));
         output_of(Command::new("cp").arg("-r").args(sources).arg(machine.path("project")));
         for program in ESSENTIAL.split(' ') {
             symlink(real(program), machine.path("bin").join(program)).unwrap();

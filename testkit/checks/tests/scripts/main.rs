@@ -70,6 +70,16 @@ fn a_failure_in_either_set_of_tests_fails_the_script_once_both_have_run() {
 }
 
 #[test]
+fn ci_runs_both_the_tests_and_the_linters_and_fails_with_either() {
+    let machine = Machine::with_rustup(ADD_TARGET);
+    for (test, lint, failed) in [(0, 0, ""), (1, 0, "failed: scripts/test\n"), (0, 1, "failed: scripts/lint\n")] {
+        machine.script("project/scripts/test", &format!("echo tested; exit {test}"));
+        machine.script("project/scripts/lint", &format!("echo linted; exit {lint}"));
+        machine.run(".ci/run >&2").assert(test | lint, &["tested", "linted", failed]);
+    }
+}
+
+#[test]
 fn an_interrupted_tool_is_redone_from_nothing_and_a_finished_one_is_kept() {
     let machine = Machine::with_rustup(ADD_TARGET);
     stand_in_for_downloads(&machine);
