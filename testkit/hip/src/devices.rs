@@ -23,8 +23,12 @@ fn arch_names() -> Vec<String> {
 /// The LUID of the D3D12 adapter that the last device stands for, if it stands for one.
 fn adapter_luid() -> Option<[u8; 8]> {
     #[cfg(windows)]
-    if env::var_os("STANDIN_HIP_D3D12").is_some() {
-        return Some(crate::sharing::supply());
+    if let Some(kind) = env::var_os("STANDIN_HIP_D3D12") {
+        let luid = crate::sharing::supply();
+        if kind == "laptop" {
+            crate::laptop::add_adapter();
+        }
+        return Some(luid);
     }
     None
 }
@@ -45,6 +49,12 @@ pub extern "C" fn standin_init_calls() -> u32 {
 #[unsafe(no_mangle)]
 pub extern "C" fn hipInit(flags: u32) -> i32 {
     INIT_CALLS.fetch_add(1, Ordering::SeqCst);
+    #[cfg(windows)]
+    if let Some(compiler) = env::var_os("STANDIN_HIP_COMPILER") {
+        let compiler = windows::core::HSTRING::from(compiler);
+        // SAFETY: the test names a DLL that starts nothing.
+        unsafe { windows::Win32::System::LibraryLoader::LoadLibraryW(&compiler) }.expect("a DLL");
+    }
     if adapter_luid().is_none() {
         std::thread::sleep(Duration::from_millis(20));
     }

@@ -8,6 +8,8 @@
 //! | | `idle`, `idle:KERNEL`: launches do nothing; `flip:N`: a copy of N bytes to the host has a wrong bit |
 //! | `STANDIN_HIP_VERSION` | `HIP_VERSION`, by default that of 7.17.26386 |
 //! | `STANDIN_HIP_D3D12` | when set, the last device is Wine's D3D12 adapter, and shares its buffers and fences |
+//! | | with the value `laptop`, DXGI also lists another adapter before it |
+//! | `STANDIN_HIP_COMPILER` | on Windows, a DLL that `hipInit` loads, as the real one loads COMGR |
 //! | `STANDIN_HIP_MATRIX` | `exact` or, by default, `hardware`: how a matrix instruction sums |
 //!
 //! Work is done when it is queued, so a missing wait goes unseen. As on a card, a kernel's fault shows only at the next
@@ -19,6 +21,8 @@ mod devices;
 #[cfg(windows)]
 mod external;
 mod images;
+#[cfg(windows)]
+mod laptop;
 mod machine;
 mod memory;
 mod modules;
@@ -27,3 +31,5 @@ mod queries;
 mod sharing;
 mod status;
 mod streams;
+#[cfg(windows)]
+mod vtable;

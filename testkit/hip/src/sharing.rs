@@ -84,16 +84,10 @@ unsafe extern "system" fn create_shared_handle(
 /// Puts the method into the vtable that all of Wine's devices share, and gives the adapter's LUID.
 pub(crate) fn supply() -> [u8; 8] {
     static LUID: LazyLock<[u8; 8]> = LazyLock::new(|| {
-        unsafe extern "system" {
-            fn VirtualProtect(address: *const c_void, size: usize, new: u32, old: *mut u32) -> i32;
-        }
-        const EXECUTE_READ_WRITE: u32 = 0x40;
         let gpu = Gpu::open().expect("STANDIN_HIP_D3D12 needs a D3D12 device");
-        let slot = (&raw const gpu.raw.vtable().CreateSharedHandle).cast_mut();
-        // SAFETY: the slot is made writable, and the function has its type.
+        // SAFETY: the device is live, and the function has the slot's type.
         let luid = unsafe {
-            assert_ne!(VirtualProtect(slot.cast(), size_of::<usize>(), EXECUTE_READ_WRITE, &mut 0), 0);
-            slot.cast::<*const ()>().write_volatile(create_shared_handle as *const ());
+            crate::vtable::replace(&raw const gpu.raw.vtable().CreateSharedHandle, create_shared_handle as *const ());
             gpu.raw.GetAdapterLuid()
         };
         // Wine unloads its D3D12 back end with the last device, and the vtable with it.

@@ -1,8 +1,9 @@
 //! The gates that need Direct3D 12, on Wine's, with the shipped DLLs.
 
 use std::fs;
+use std::process::Command;
 
-use d4r_harness::standin;
+use d4r_harness::{dist, output_of, standin};
 
 use crate::machine::{Machine, dll, dlss};
 
@@ -50,11 +51,44 @@ fn each_fault_of_sharing_has_its_verdict() {
 }
 
 #[test]
-fn a_shim_that_is_not_one_fails_its_gate() {
+fn a_shim_that_is_not_one_or_splits_nothing_fails_its_gate() {
     let machine = Machine::bare();
     machine.dist_with("dist", &["d4r_nvngx.dll"]);
     machine.write("dist/bin/d4r_nvngx.dll", dll(""));
     machine.doctor("--dist dist --only lists").gate("lists", "fail", &["NVSDK_NGX_D3D12_Init"]);
+    machine.put(&standin("standin_shim"), &machine.path("dist/bin/d4r_nvngx.dll"));
+    machine.doctor("--dist dist --only lists").gate("lists", "fail", &["round 1: the parts did not each run once"]);
+}
+
+#[test]
+fn a_system_without_dxgi_fails_its_gate() {
+    // Wine withholds a DLL from the programs of one name, so no other test is touched.
+    let key = r"HKCU\Software\Wine\AppDefaults\without-dxgi.exe\DllOverrides";
+    output_of(Command::new("reg").args(["add", key, "/v", "dxgi", "/d", "", "/f"]));
+    let machine = Machine::bare();
+    machine.put(&dist("bin/d4r.exe"), &machine.path("without-dxgi.exe"));
+    let mut command = Command::new(machine.path("without-dxgi.exe"));
+    let run = machine.finish(command.args(["doctor", "--only", "system", "--out"]).arg(machine.path("out")));
+    run.gives(1, &["FAIL system", "remedy:"]).gate("system", "fail", &["dxgi.dll"]);
+}
+
+#[test]
+fn on_a_laptop_the_card_is_matched_and_the_games_adapter_is_a_warning() {
+    let run = machine().env("STANDIN_HIP_D3D12", "laptop").doctor("--only adapters,interop");
+    run.gate("adapters", "warn", &["HIP device 1 is found", "games start on Integrated (stand-in), not on llvmpipe"]);
+    run.gate("interop", "pass", &["llvmpipe"]);
+}
+
+#[test]
+fn a_compiler_from_another_hip_is_a_warning() {
+    let with = |compiler: &str| {
+        let machine = Machine::with_hip("gfx1201");
+        machine.write(compiler, dll(""));
+        let compiler = machine.path(compiler);
+        machine.env("STANDIN_HIP_COMPILER", compiler).doctor("--only runtime")
+    };
+    with(r"hip\bin\amd_comgr0702.dll").gate("runtime", "pass", &[]);
+    with(r"sdk\bin\amd_comgr0702.dll").gate("runtime", "warn", &["two HIP installations are mixed", "amd_comgr0702"]);
 }
 
 #[test]
