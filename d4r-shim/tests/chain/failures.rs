@@ -164,9 +164,6 @@ fn a_removed_device_is_an_error_and_a_new_one_starts_afresh() {
     extern "system" fn reason(device: usize) -> u32 {
         if device == REMOVED.load(Relaxed) { 0x887A_0006 } else { 0 }
     }
-    unsafe extern "system" {
-        fn VirtualProtect(address: *const usize, size: usize, new: u32, old: &mut u32) -> i32;
-    }
     installed(E, |layout| {
         let game = Game::started(layout);
         let scene = Scene::usual(&game, 5);
@@ -174,9 +171,7 @@ fn a_removed_device_is_an_error_and_a_new_one_starts_afresh() {
         scene.assert_plays(&game, feature, 0);
         let mut recorded = scene.record(&game, feature, 1);
         // Wine cannot remove a device, so its answer is replaced.
-        let slot = (&raw const game.gpu.raw.vtable().GetDeviceRemovedReason).cast::<usize>().cast_mut();
-        assert_ne!(call!(VirtualProtect(slot, 8, 0x40, &mut 0)), 0);
-        call!(slot.write_volatile((reason as *const ()).addr()));
+        call!(d4r_d3d12::vtable::replace(&raw const game.gpu.raw.vtable().GetDeviceRemovedReason, reason as *const ()));
         REMOVED.store(game.gpu.raw.as_raw().addr(), Relaxed);
         game.gpu.queue.submit(&[&recorded.list]);
         game.assert_logged("the D3D12 device was removed");

@@ -3,6 +3,8 @@
 #![cfg(windows)]
 #![expect(missing_docs, reason = "each item is described where it is defined")]
 
+pub mod vtable;
+
 use std::ffi::CStr;
 
 use d4r_direct3d as checked;

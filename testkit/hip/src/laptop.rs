@@ -1,13 +1,12 @@
 //! A laptop's second DXGI adapter, which Wine lacks: it is listed before the real one, with its own name and LUID.
 
 use std::ffi::c_void;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
-use std::sync::{Once, OnceLock};
 
+use d4r_d3d12::vtable::replace;
 use windows::Win32::Graphics::Dxgi::{DXGI_ADAPTER_DESC1, IDXGIFactory1};
 use windows::core::{HRESULT, Interface};
-
-use crate::vtable::replace;
 
 type Raw = *mut c_void;
 type Enumerate = unsafe extern "system" fn(Raw, u32, *mut Raw) -> HRESULT;
@@ -37,15 +36,15 @@ unsafe extern "system" fn describe(adapter: Raw, out: *mut DXGI_ADAPTER_DESC1) -
 }
 
 pub(crate) fn add_adapter() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
+    WINES.get_or_init(|| {
         let factory: IDXGIFactory1 = d4r_direct3d::factory().expect("DXGI").into();
         // SAFETY: the objects are live, and DXGI stays loaded.
         unsafe {
             let adapter = factory.EnumAdapters1(0).expect("an adapter");
-            WINES.get_or_init(|| (factory.vtable().EnumAdapters1, adapter.vtable().GetDesc1));
+            let originals = (factory.vtable().EnumAdapters1, adapter.vtable().GetDesc1);
             replace(&raw const factory.vtable().EnumAdapters1, enumerate as *const ());
             replace(&raw const adapter.vtable().GetDesc1, describe as *const ());
+            originals
         }
     });
 }

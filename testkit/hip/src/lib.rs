@@ -31,5 +31,3 @@ mod queries;
 mod sharing;
 mod status;
 mod streams;
-#[cfg(windows)]
-mod vtable;

@@ -8,6 +8,7 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
 
+use d4r_d3d12::vtable;
 use d4r_direct3d::Gpu;
 use windows::Win32::Foundation::{E_INVALIDARG, GENERIC_ALL, HANDLE, S_OK};
 use windows::Win32::Graphics::Direct3D12::*;
@@ -87,7 +88,7 @@ pub(crate) fn supply() -> [u8; 8] {
         let gpu = Gpu::open().expect("STANDIN_HIP_D3D12 needs a D3D12 device");
         // SAFETY: the device is live, and the function has the slot's type.
         let luid = unsafe {
-            crate::vtable::replace(&raw const gpu.raw.vtable().CreateSharedHandle, create_shared_handle as *const ());
+            vtable::replace(&raw const gpu.raw.vtable().CreateSharedHandle, create_shared_handle as *const ());
             gpu.raw.GetAdapterLuid()
         };
         // Wine unloads its D3D12 back end with the last device, and the vtable with it.

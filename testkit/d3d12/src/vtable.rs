@@ -2,8 +2,12 @@
 
 use std::ffi::c_void;
 
-/// Puts a function into a slot, whose type it must have.
-pub(crate) unsafe fn replace<F>(slot: *const F, function: *const ()) {
+/// Puts a function into a slot.
+///
+/// # Safety
+///
+/// The slot is one of a live vtable, and the function has its type.
+pub unsafe fn replace<F>(slot: *const F, function: *const ()) {
     unsafe extern "system" {
         fn VirtualProtect(address: *const c_void, size: usize, new: u32, old: *mut u32) -> i32;
     }
