@@ -187,7 +187,7 @@ impl Session {
         self.check().map(|()| turn)
     }
 
-    /// Runs a job on the worker. The caller has the turn, so the engine is this session's.
+    /// Runs a job on the worker. The caller holds [`Self::turn`], so no `Shutdown` or new `Init` replaces the engine.
     pub fn on_engine<R: Send + 'static>(
         &self,
         what: &'static str,
