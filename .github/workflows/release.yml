@@ -1,4 +1,4 @@
-# On a tag vVERSION: tests, packs and rebuilds the runtime, and opens a draft release. docs/releases.md has the steps.
+# On a tag vVERSION: tests, packs and rebuilds the runtime, and opens a draft release. docs/maintainers/releases.md has the steps.
 name: Release
 
 on:

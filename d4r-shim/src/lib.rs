@@ -2,7 +2,7 @@
 //!
 //! `recording` decides how an open command list is split, and `commands` is its COM edge. `ngx` answers the game's
 //! calls: it takes a `request`, and has the `worker` run it through NVIDIA's core. Loading the DLL starts nothing.
-//! `docs/shim.md` is the manual.
+//! `docs/contributors/shim.md` is the manual.
 
 #[cfg(windows)]
 pub mod commands;

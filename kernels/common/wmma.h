@@ -1,5 +1,5 @@
 // D = A * B + C on 16x16 tiles that are spread over one wave. This is the only header that knows which lane holds
-// which element; gfx11 and gfx12 differ in that (docs/kernels.md has the table).
+// which element; gfx11 and gfx12 differ in that (docs/contributors/kernels.md has the table).
 #pragma once
 
 #include "device.h"

@@ -1,4 +1,4 @@
-// K's eleven layers, and where each keeps its weights. docs/k-network.md has the mathematics.
+// K's eleven layers, and where each keeps its weights. docs/contributors/k-network.md has the mathematics.
 #pragma once
 
 #include "wmma.h"

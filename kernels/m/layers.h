@@ -1,4 +1,4 @@
-// M's five layers and their parameter block. docs/m-network.md defines them.
+// M's five layers and their parameter block. docs/contributors/m-network.md defines them.
 #pragma once
 
 #include "wmma_fp8.h"

@@ -1,4 +1,4 @@
-// The strict arithmetic: values are f16, and every operator is one rounding of docs/m-network.md.
+// The strict arithmetic: values are f16, and every operator is one rounding of docs/contributors/m-network.md.
 #pragma once
 
 #include "exact_blend.h"

@@ -50,7 +50,7 @@ D4R_DEVICE HalfTile load_score_bias(Source base) {
     });
 }
 
-// The regions, under the names of docs/m-network.md.
+// The regions, under the names of docs/contributors/m-network.md.
 template <const Layer& L> struct Image {
     static constexpr u32 VECTOR = 2 * L.channels;
     static constexpr u32 SLICE = PLANE * L.channels; // a matrix of one head or chunk

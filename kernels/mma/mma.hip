@@ -1,5 +1,5 @@
 // NVIDIA's matrix steps on RDNA4's WMMA, for translated kernels. This becomes bitcode that patched ZLUDA links in;
-// crates/d4r-ptx/src/rewrite/library/bitcode.ptx declares the same functions. The whole wave must call each of them.
+// runtime/ptx/src/rewrite/library/bitcode.ptx declares the same functions. The whole wave must call each of them.
 //
 // In NVIDIA's layout lane 4g + t holds part t of line g in one register, and part t of line g + 8 in the next. In
 // AMD's, lane x + 16h holds parts 2h and 2h + 1 of line x. A line is a row of A, C or D, or a column of B. We compute

@@ -1,4 +1,4 @@
-// Whole pixels: where each format keeps its channels. docs/pixel.md has the rules.
+// Whole pixels: where each format keeps its channels. docs/contributors/pixel.md has the rules.
 #pragma once
 
 #include "channel.h"
@@ -6,7 +6,7 @@
 
 namespace d4r::pixel {
 
-// In the order of `Format` in crates/d4r-pixel.
+// In the order of `Format` in runtime/pixel.
 enum class Format : u32 {
     Rgba32Float,
     Rgba16Float,

@@ -1,5 +1,5 @@
 // Converts pitched images between a game's formats and NGX's, and scans them for NaN and infinity.
-// One thread takes one pixel, and the grid's y is the row. crates/d4r-pixel builds the launches.
+// One thread takes one pixel, and the grid's y is the row. runtime/pixel builds the launches.
 #include "format.h"
 
 using namespace d4r;

@@ -1,5 +1,5 @@
 // Small kernels whose results a CPU can check, each resting on one more part of the GPU than the last.
-// docs/kernels.md gives their arguments and launch shapes.
+// docs/contributors/kernels.md gives their arguments and launch shapes.
 #include "device.h"
 #include "wmma.h"
 

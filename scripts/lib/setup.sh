@@ -43,7 +43,7 @@ check_rights() {
     local hint="as root, run \`apt-get update && apt-get install ${packages[*]}\`, then run this again"
     if ((${#packages[@]} + ${#tools[@]} > 0)) && ! have apt-get; then
         die "the above is missing, and there is no apt-get to install it" \
-            "install it by other means (docs/development.md), or use Debian 12"
+            "install it by other means (docs/contributors/development.md), or use Debian 12"
     elif ((${#packages[@]} > 0)) && ! can_be_root; then
         die "the above is missing, and installing it needs root or sudo" "$hint"
     fi

@@ -3,7 +3,7 @@
 //! [`order`] puts a folder's patch files in order, [`read`] turns one file's bytes into [`Patch`]es, and [`apply`]
 //! computes what a patch changes in a [`Tree`]. As [`edits`], a change can be [`merge`]d onto other files, followed
 //! through upstream's history by an [`Audit`], and [`write`](fn@write)n as mail. Nothing here touches a disk or starts
-//! a process, and contents and names are bytes throughout. `docs/patch-formats.md` lists what is read and refused.
+//! a process, and contents and names are bytes throughout. `docs/maintainers/patch-formats.md` lists what is read and refused.
 //!
 //! ```
 //! use std::collections::BTreeMap;

@@ -1,7 +1,7 @@
 //! Splits a game's open command list at an evaluation. This is the COM edge of [`crate::recording`].
 //!
 //! The game's own list becomes the prefix. Its methods are hooked, so after a split its calls go on to a suffix, and
-//! the queue's hook submits the pieces around the evaluation. `docs/command-lists.md` is the manual.
+//! the queue's hook submits the pieces around the evaluation. `docs/contributors/command-lists.md` is the manual.
 //!
 //! | Module | Job |
 //! |---|---|

@@ -2,7 +2,7 @@
 //!
 //! A [`Recording`] follows one list. It keeps no calls, only their outcome: the current [`State`], the open scopes and
 //! the last barrier on each subresource. `O` is a counted reference to a D3D12 object, and `B` is whatever the caller
-//! keeps at a boundary. `docs/command-lists.md` is the manual.
+//! keeps at a boundary. `docs/contributors/command-lists.md` is the manual.
 
 #![forbid(unsafe_code)]
 

@@ -1,4 +1,4 @@
-//! Runs the commands that the README and the guides show. `docs/development.md` has the rules for their code blocks.
+//! Runs the commands that the README and the guides show. `docs/contributors/development.md` has the rules for their code blocks.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,8 @@ fn repository() -> PathBuf {
 
 /// Each page's path and text.
 fn pages() -> Vec<(PathBuf, String)> {
-    let files = [repository(), repository().join("docs")].map(|folder| d4r_forge::disk::children(&folder).unwrap());
+    let (top, docs) = (repository(), repository().join("docs"));
+    let files = [d4r_forge::disk::children(&top).unwrap(), d4r_forge::disk::files_below(&docs).unwrap()];
     let pages = files.concat().into_iter().filter(|file| file.extension().is_some_and(|ending| ending == "md"));
     pages.map(|page| (page.clone(), std::fs::read_to_string(page).unwrap())).collect()
 }
@@ -66,7 +67,7 @@ fn follow(script: &str) -> Run {
 #[test]
 fn each_page_can_be_followed_from_top_to_bottom() {
     let scripts: Vec<_> = pages().into_iter().filter_map(|(path, page)| Some((path, script(&page)?))).collect();
-    assert!(scripts.iter().any(|(path, _)| path.ends_with("docs/releases.md")));
+    assert!(scripts.iter().any(|(path, _)| path.ends_with("docs/maintainers/releases.md")));
     for (path, script) in scripts {
         let run = follow(&script);
         assert_eq!(run.code, Some(0), "{}:\n{}", path.display(), run.err);

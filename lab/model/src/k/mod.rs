@@ -1,0 +1,113 @@
+//! Preset K: eleven f16 layers with attention over 8×8 tokens. `docs/contributors/k-network.md` has the mathematics.
+
+mod generate;
+mod stages;
+mod weights;
+
+pub(crate) use generate::{activations, weight_image};
+pub use stages::exp;
+pub(crate) use stages::window;
+pub(crate) use weights::Weights;
+pub use weights::{Part, Region};
+
+/// How a layer gets its tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    /// As they are.
+    Copy,
+    /// Through a linear map and a ReLU.
+    Embed,
+    /// Four from each token of a half-size input, plus the skip.
+    Expand,
+}
+
+/// Where a layer's attention weights come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attention {
+    /// A stored table.
+    Positional,
+    /// A softmax over queries and keys, with the table as bias.
+    Learned,
+}
+
+/// What a layer does with its tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// Stores them.
+    Store,
+    /// Stores a linear map of them.
+    Head,
+    /// Stores them, and a linear map of each 2×2 patch.
+    Merge,
+}
+
+/// One row of the network.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Layer {
+    /// The short name.
+    pub name: &'static str,
+    /// How often the token grid has been halved.
+    pub level: u32,
+    /// `C`, the core's channels.
+    pub channels: usize,
+    /// The number of heads, each 32 wide.
+    pub heads: usize,
+    /// The kind of attention.
+    pub attention: Attention,
+    /// The entry stage.
+    pub entry: Entry,
+    /// The channels of `input`.
+    pub input_channels: usize,
+    /// The exit stage.
+    pub exit: Exit,
+    /// The channels of `output`.
+    pub output_channels: usize,
+}
+
+macro_rules! layers {
+    ($($name:ident $level:tt $channels:tt $heads:tt $kind:ident $entry:ident $input:tt $exit:ident $output:tt;)*) => {
+        [$(Layer {
+            name: stringify!($name),
+            level: $level,
+            channels: $channels,
+            heads: $heads,
+            attention: Attention::$kind,
+            entry: Entry::$entry,
+            input_channels: $input,
+            exit: Exit::$exit,
+            output_channels: $output,
+        }),*]
+    };
+}
+
+/// The layers in launch order.
+pub static LAYERS: [Layer; 11] = layers! {
+    enc0 0  32 2 Positional Embed   16 Merge  64;
+    enc1 1  64 2 Positional Copy    64 Merge  64;
+    enc2 2  64 2 Learned    Copy    64 Merge  96;
+    enc3 3  96 4 Learned    Copy    96 Merge 128;
+    enc4 4 128 4 Learned    Copy   128 Merge 160;
+    dec5 5 160 8 Learned    Copy   160 Store 160;
+    dec4 4 128 4 Learned    Expand 160 Store 128;
+    dec3 3  96 4 Learned    Expand 128 Store  96;
+    dec2 2  64 2 Learned    Expand  96 Store  64;
+    dec1 1  64 2 Learned    Expand  64 Store  64;
+    dec0 0  32 2 Positional Expand  64 Head   40;
+};
+
+impl Layer {
+    /// The columns of the exit's matrix. Where the output comes in groups of 40 channels, each is padded to 48.
+    pub fn exit_columns(&self) -> usize {
+        if self.output_channels.is_multiple_of(40) { self.output_channels / 40 * 48 } else { self.output_channels }
+    }
+
+    /// The multiply-adds of one window's products, without the queries and keys that a positional layer leaves unused.
+    pub fn multiply_adds(&self) -> usize {
+        let (c, width) = (self.channels, 32 * self.heads);
+        let entry = if self.entry == Entry::Copy { 0 } else { self.input_channels * c };
+        let scores = if self.attention == Attention::Learned { 2 * c * width + 64 * width } else { 0 };
+        let (values, mix, projection, mlp) = (c * width, 64 * width, width * c, 8 * c * c);
+        let exit = if self.exit == Exit::Store { 0 } else { c * self.exit_columns() };
+        64 * (entry + scores + values + mix + projection + mlp + exit)
+    }
+}

@@ -1,0 +1,156 @@
+//! What a rewrite touches, leaves and reports. `testkit/suites/ptx` shows that the results compute the same.
+
+use d4r_ptx::{Finding, Options, Outline, rewrite, surface};
+
+const HEADER: &str = ".version 8.7\n.target sm_89\n.address_size 64";
+const UNBOUNDED: Options = Options { max_threads: None, ..Options::ZLUDA };
+const STEP: &str = "mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {d, e}, {a, a, a, a}, {b, b}, {c, c};";
+const BYTE_STEP: &str = "mma.sync.aligned.m16n8k32.row.col.f16.e4m3.e4m3.f16 {d, e}, {a, a, a, a}, {b, b}, {c, c};";
+
+fn kernel(body: &str) -> String {
+    format!("{HEADER}\n.entry k()\n{{\n{body}\n}}\n")
+}
+
+fn rewritten(body: &str, options: Options) -> String {
+    rewrite(&kernel(body), &options).unwrap().text
+}
+
+#[test]
+fn what_needs_no_rewrite_stays_byte_for_byte() {
+    let text = kernel(
+        "// tex.base.2d.v4.f32.f32 {a, b, c, d}, [t, {x, y}];\r\n/* ex2.approx.f16x2 a, b;\n é } */
+        .pragma \"ex2.approx.f16x2 a, b;\"; .loc 1 2 3, function_name f+4, inlined_at 1 2 3 tex: sust :
+        ld.shared::cta.b32 a, [b]; ex2.approx.f32 f16x2, a; fma.rn.ftz.f32 relu, a, b, c; cvt.rn.f16.f32 satfinite, a;
+        cp.async.cg.shared.global [a], [b], 16; cp.async.wait_all; proto: .callprototype _ (.param .b32 _);
+        mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {d, d, d, d}, {a, a, a, a}, {b, b}, {c, c, c, c};",
+    );
+    let result = rewrite(&text, &UNBOUNDED).unwrap();
+    assert_eq!((result.text, result.changes, result.findings), (text, 0, vec![]));
+}
+
+#[test]
+fn only_the_statement_changes_wherever_it_stands() {
+    let body = "L: mov.b32 a, 1; @ !p /* ; */ ld.global\n.L2::128B .b32 a, // ]\n[a + 4] ; mov.b32 b, a; // end";
+    let scope = "{\n\t@p bra $d4r_skip;\n\tld.global.b32 a, [a + 4];\n$d4r_skip:\n\t}";
+    let expected = kernel(&format!("L: mov.b32 a, 1; {scope} mov.b32 b, a; // end"));
+    assert_eq!(rewritten(body, UNBOUNDED), expected.replace(HEADER, &format!("{HEADER}\n// Rewritten by d4r.\n")));
+}
+
+#[test]
+fn a_second_rewrite_changes_nothing() {
+    let once = rewritten("tex.2d.v4.f32.f32 {a, b, c, _}, [t, {x, y}];", Options::ZLUDA);
+    assert_eq!(rewrite(&once, &Options::ZLUDA).unwrap().text, once);
+}
+
+#[test]
+fn only_kernels_without_a_bound_get_one() {
+    let text = format!(
+        "{HEADER} .entry a(.param .b8 p) .minnctapersm 2 {{}} .entry b() .reqntid 32 {{}} .entry c .maxntid 9 {{}}
+        .func d() {{}} .extern .entry e();"
+    );
+    let result = rewrite(&text, &Options::ZLUDA).unwrap();
+    assert!(result.text.contains("p)\n.maxntid 256, 1, 1 .minnctapersm") && result.changes == 1);
+    assert_eq!(Outline::parse(&result.text), Outline::parse(&text));
+}
+
+#[test]
+fn a_copy_s_last_operand_is_read_by_its_innermost_declaration() {
+    let ignores = |declarations: &str| {
+        rewritten(&format!("{declarations} cp.async.ca.shared.global [a], [b], 8, %q1; }}"), UNBOUNDED).contains("selp")
+    };
+    assert!(ignores(".reg .pred %q<2>; {"));
+    assert!(ignores(".reg .b32 %q1; { .reg .pred %p, %q1;"));
+    assert!(!ignores(".reg .pred %q<2>; { .reg .b32 %q1;"));
+    assert!(!ignores(".reg .b32 %q1; { .reg .pred %q1; } {"));
+    assert!(!ignores(".reg .b32 %q1; { .reg .pred %q<1>;"));
+}
+
+#[test]
+fn the_options_choose_each_matrix_step_s_way() {
+    let bitcode = Options { bitcode: Some(0xAB), ..UNBOUNDED };
+    for (body, options, way) in [
+        (STEP, bitcode, ", __d4r_exact_step,"),
+        (STEP, Options { exact_f16: false, ..bitcode }, ", d4r_mma_f16,"),
+        (STEP, Options { exact_f16: false, ..UNBOUNDED }, ".f32.f16.f16.f32"),
+        (STEP, Options { bitcode: Some(0xAB), ..Options::NVIDIA }, ".f32.f16.f16.f32"),
+        (BYTE_STEP, bitcode, ", d4r_mma_e4m3,"),
+        (BYTE_STEP, Options { native_fp8: true, ..bitcode }, ", d4r_mma_e4m3_native,"),
+        (BYTE_STEP, Options { wmma_fp8: false, ..bitcode }, ".f32.f16.f16.f32"),
+    ] {
+        let text = rewritten(body, options);
+        assert!(text.contains(way), "{options:?}");
+        assert_eq!(text.contains("\n// d4r-bitcode 00000000000000ab\n"), way.starts_with(", d4r_"), "{options:?}");
+    }
+}
+
+#[test]
+fn nvidia_gets_nothing_that_is_only_for_amd() {
+    let text = kernel(
+        "tex.2d.v4.f32.s32 {a, b, c, d}, [t, {x, y}]; tex.level.2d.v4.f32.f32 {a, b, c, d}, [t, {x, y}], l;
+        tld4.r.2d.v4.f32.f32 {a, b, c, d}, [t, {x, y}]; sust.b.2d.b32.zero [t, {x, y}], {a}; txq.width.b32 a, [t];",
+    );
+    let old = kernel(STEP).replace("sm_89", "sm_75");
+    for text in [text, old] {
+        let result = rewrite(&text, &Options::NVIDIA).unwrap();
+        assert_eq!((result.text, result.findings), (text, vec![]));
+    }
+}
+
+#[test]
+fn a_form_without_a_rewrite_is_reported_and_kept() {
+    let forms = [
+        ("tex.grad.2d.v4.f32.f32", "{a, b, c, d}, [t, {x, y}], {u, v}, {u, v}"),
+        ("tex.2d.v4.f32.f32", "{a, b, c, d}|p, [t, {x, y}]"),
+        ("tex.2d.v4.f32.f32", "{a, b, c, d}, [t, {x, y}], {u, v}"),
+        ("tld4.r.2d.v4.f32.f32", "{a, b, c, d}, [reference, {x, y}]"),
+        ("sust.b.2d.v4.b32.zero", "[t, {x, y}], {a, b, c, d}"),
+        ("sust.p.2d.b32.clamp", "[t, {x, y}], {a}"),
+        ("suld.b.2d.b32.zero", "{a}, [t, {x, y}]"),
+        ("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32", "{d, d, d, d}, {a, a, a, a}, {b, b}, {c, c, c, c}"),
+        ("wmma.load.a.sync.aligned.row.m16n16k16.f16", "{a, a, a, a, a, a, a, a}, [p]"),
+        ("fma.rn.relu.bf16x2", "d, a, b, c"),
+        ("cvt.rn.satfinite.f16x2.f32", "d, a, b"),
+        ("ex2.approx.f16x2", "d, %d4r_h0"),
+    ];
+    let body: String = forms.iter().map(|(form, operands)| format!("@p {form} {operands};\n")).collect();
+    let text = format!("{HEADER} .global .texref reference;\n.entry k() {{}} .func (.reg .b32 r) f() {{\n{body}}}");
+    let result = rewrite(&text, &UNBOUNDED).unwrap();
+    let finding = |(line, (form, _)): (usize, (&str, &str))| Finding { function: "f".into(), line, form: form.into() };
+    assert_eq!(result.findings, (5..).zip(forms).map(finding).collect::<Vec<_>>());
+    assert!(result.text.ends_with(&format!("{body}}}")));
+}
+
+#[test]
+fn damaged_text_gives_an_error_or_a_module_that_still_parses() {
+    let text = kernel(&format!(
+        "@!p {STEP} .reg .pred q<2>; cp.async.ca.shared.global.L2::cache_hint [a], [b+4], 8, q1, c; /* é */
+        tex.level.2d.v4.f16.s32 {{a, b, c, d}}, [t, {{x, y}}], 0; sust.p.2d.b32.zero [t, {{x, y}}], a;"
+    ));
+    let mut random = fastrand::Rng::with_seed(3);
+    let marks: Vec<char> = "{}[](),;:.@!<|/*\"#é 0a".chars().collect();
+    let mut refused = 0;
+    for _ in 0..5000 {
+        let mut letters: Vec<char> = text.chars().collect();
+        for _ in 0..random.usize(1..4) {
+            let at = random.usize(..letters.len());
+            letters.splice(at..at + 1, random.choice(&marks).copied().filter(|_| random.bool()));
+        }
+        let damaged = String::from_iter(letters);
+        match rewrite(&damaged, &Options::ZLUDA) {
+            Ok(result) => {
+                assert!(Outline::parse(&result.text).is_ok() || Outline::parse(&damaged).is_err(), "{damaged}")
+            }
+            Err(_) => refused += 1,
+        }
+    }
+    assert!((500..4500).contains(&refused), "{refused}");
+}
+
+#[test]
+fn a_surface_block_has_the_descriptor_an_empty_sampler_and_the_format() {
+    let block = surface::block(&[7; 48], 202, 2).unwrap();
+    let facts = [202, 0xD4D4_D4D4, 32767_f32.to_bits(), 0x1_0201].map(u32::to_le_bytes);
+    assert_eq!(block[..], [&[7; 48], &[0; 32][..], facts.as_flattened()].concat());
+    assert_eq!(surface::block(&[0; 48], 16, 4).unwrap()[80..84], [0; 4]);
+    assert_eq!((surface::block(&[0; 48], 16, 3), surface::block(&[0; 48], 204, 4)), (None, None));
+}

@@ -1,0 +1,51 @@
+//! The fast build stays near the strict result. It cannot be equal: one flipped code moves a whole window a little.
+
+use d4r_model::{Case, Comparison, Network, Shape};
+use d4r_tool::device::{MatrixMode, Simulator};
+use d4r_tool::{Rig, compare_chain};
+
+use crate::{FAST, TARGETS, kernels, shapes, typical};
+
+/// One wrong bias leaves under a fifth of a typical case's bytes equal.
+fn is_near(comparison: &Comparison) -> bool {
+    // Where results saturate, most values are near the peak, and so are their steps.
+    let min_psnr = if comparison.peak == 448.0 { 27.0 } else { 30.0 };
+    comparison.psnr() >= min_psnr && comparison.equal_share() >= 1.0 / 3.0
+}
+
+/// With `--nocapture`, prints the figures of docs/contributors/performance.md.
+#[test]
+fn every_profile_is_near_strict() {
+    let simulator = Simulator::new(MatrixMode::Hardware, 1);
+    let mut rig = Rig::new(&simulator, &kernels(FAST));
+    for layer in Network::M.layers() {
+        for profile in Network::M.profiles() {
+            let case = Case::new(layer, Shape::new(14, 14, 2, 2), profile, 5).unwrap();
+            let found = rig.compare(&case).unwrap();
+            let (share, psnr) = (100.0 * found.equal_share(), found.psnr());
+            println!("{case}: {share:.1}% equal, {psnr:.1} dB, error up to {} of {}", found.largest_error, found.peak);
+            assert!(is_near(&found), "{case}: {found}");
+        }
+    }
+}
+
+#[test]
+fn every_shift_is_near_strict_on_both_targets() {
+    let simulator = Simulator::new(MatrixMode::Exact, 2);
+    let mut rigs = TARGETS.map(|target| Rig::new(&simulator, &kernels(target).join("fast")));
+    for (index, shape) in shapes().enumerate() {
+        let layer = Network::M.layers().nth((index + index / 5) % 5).unwrap();
+        let case = typical(layer, shape, index as u64);
+        let comparison = rigs[index % 2].compare(&case).unwrap();
+        assert!(is_near(&comparison), "{case}: {comparison}");
+    }
+}
+
+#[test]
+fn a_frame_of_ten_launches_is_near_strict_and_raises_its_flags() {
+    let simulator = Simulator::new(MatrixMode::Exact, 3);
+    let steps = Network::M.frame([64, 64], 0);
+    let results = compare_chain(&mut Rig::new(&simulator, &kernels(FAST)), &steps, 3).unwrap();
+    assert!(results.iter().all(|result| is_near(&result.comparison)), "{results:#?}");
+    assert_eq!(results.iter().filter_map(|result| result.flags_raised).collect::<Vec<_>>(), [true; 6]);
+}

@@ -1,0 +1,121 @@
+//! The strict build gives the reference's bytes.
+
+use d4r_model::{Case, Network, Role, Shape, TubeFlags, Vector};
+use d4r_tool::check::Subject;
+use d4r_tool::device::{MatrixMode, Simulator};
+use d4r_tool::{Buffer, Operands, Rig, compare_chain};
+
+use crate::{STRICT, kernels, shapes, typical};
+
+fn check_vectors(folder: &str, matrix: MatrixMode, is_wanted: impl Fn(&Vector) -> bool) -> usize {
+    let (simulator, folder) = (Simulator::new(matrix, 1), kernels(folder));
+    let mut vectors = Vector::built_in();
+    vectors.retain(|vector| vector.case.layer().network() == Network::M && is_wanted(vector));
+    for vector in &vectors {
+        let verdict = Subject::Kernels(&simulator, &folder).check(vector).unwrap();
+        assert!(verdict.comparison.is_equal(), "{}: {}", vector.name, verdict.comparison);
+    }
+    vectors.len()
+}
+
+#[test]
+fn all_vectors_are_equal_with_exact_matrices() {
+    assert_eq!(check_vectors(STRICT, MatrixMode::Exact, |_| true), 30);
+}
+
+#[test]
+fn all_vectors_are_equal_with_hardware_matrices() {
+    assert_eq!(check_vectors(STRICT, MatrixMode::Hardware, |_| true), 30);
+}
+
+#[test]
+fn the_other_target_passes_the_vectors_that_need_exact_pv() {
+    assert!(check_vectors("gfx1200", MatrixMode::Exact, |vector| vector.needs_exact_pv) >= 5);
+}
+
+#[test]
+fn every_shift_is_equal_on_sizes_that_cut_windows() {
+    for (shape, seed) in shapes().zip(100..) {
+        let simulator = Simulator::new(MatrixMode::Exact, seed);
+        let mut rig = Rig::new(&simulator, &kernels(STRICT));
+        for layer in Network::M.layers() {
+            let case = typical(layer, shape, seed);
+            let comparison = rig.compare(&case).unwrap();
+            assert!(comparison.is_equal(), "{case}: {comparison}");
+        }
+    }
+}
+
+#[test]
+fn a_frame_of_ten_launches_is_equal_and_raises_its_flags() {
+    let simulator = Simulator::new(MatrixMode::Exact, 2);
+    let steps = Network::M.frame([96, 64], 0);
+    let results = compare_chain(&mut Rig::new(&simulator, &kernels(STRICT)), &steps, 3).unwrap();
+    assert!(results.iter().all(|result| result.comparison.is_equal()), "{results:#?}");
+    assert_eq!(results.len(), 10);
+    assert_eq!(results.iter().filter_map(|result| result.flags_raised).collect::<Vec<_>>(), [true; 6]);
+}
+
+#[test]
+fn new_weights_at_an_old_address_give_new_results() {
+    let (simulator, shape) = (Simulator::new(MatrixMode::Exact, 3), Shape::new(8, 8, 0, 0));
+    let mut rig = Rig::new(&simulator, &kernels(STRICT));
+    for layer in Network::M.layers() {
+        let mut inputs = typical(layer, shape, 1).inputs();
+        let operands = Operands::new(&simulator, layer, shape, &inputs).unwrap();
+        let launch = operands.launch(TubeFlags::default());
+        let [old, new] = [2, 3].map(|seed| {
+            inputs.insert(Role::Weights, typical(layer, shape, seed).weights());
+            operands.buffers[&Role::Weights].write(&inputs[&Role::Weights]).unwrap();
+            rig.launch(&launch).unwrap();
+            let found = operands.results(&inputs).unwrap();
+            assert!(found == layer.reference(shape, &inputs).unwrap(), "{layer}, weights {seed}");
+            found
+        });
+        assert!(old != new, "{layer}");
+    }
+}
+
+#[test]
+fn read_buffers_need_only_four_byte_alignment() {
+    let (simulator, shape) = (Simulator::new(MatrixMode::Exact, 4), Shape::new(8, 8, 0, 0));
+    let mut rig = Rig::new(&simulator, &kernels(STRICT));
+    for layer in Network::M.layers() {
+        let case = typical(layer, shape, 4);
+        let inputs = case.inputs();
+        let operands = Operands::new(&simulator, layer, shape, &inputs).unwrap();
+        let mut launch = operands.launch(TubeFlags::default());
+        let mut moved = Vec::new();
+        for (&role, bytes) in &inputs {
+            let buffer = Buffer::new(&simulator, role, &[&[0xFF; 4], &bytes[..]].concat()).unwrap();
+            let address = (buffer.address().0 + 4).to_le_bytes();
+            launch.parameters[layer.address_offset(role)..][..8].copy_from_slice(&address);
+            moved.push(buffer);
+        }
+        rig.launch(&launch).unwrap();
+        assert!(operands.results(&inputs).unwrap() == case.reference(), "{layer}");
+    }
+}
+
+/// Unscreened seeds, in which a step's f32 sum may be inexact. `D4R_M_SWEEP` is the number of rounds.
+#[test]
+#[ignore = "a long measurement for docs/contributors/performance.md"]
+fn sweep() {
+    let rounds: u64 = std::env::var("D4R_M_SWEEP").map_or(4, |rounds| rounds.parse().unwrap());
+    for matrix in [MatrixMode::Exact, MatrixMode::Hardware] {
+        for profile in Network::M.profiles() {
+            let (mut launches, mut missed, mut values, mut wrong) = (0, 0, 0, 0);
+            for (shape, seed) in (0..rounds).flat_map(|_| shapes()).zip(1000..) {
+                let simulator = Simulator::new(matrix, seed);
+                let mut rig = Rig::new(&simulator, &kernels(STRICT));
+                for layer in Network::M.layers() {
+                    let comparison = rig.compare(&Case::new(layer, shape, profile, seed).unwrap()).unwrap();
+                    (launches, missed) = (launches + 1, missed + usize::from(!comparison.is_equal()));
+                    (values, wrong) = (values + comparison.values, wrong + comparison.values - comparison.equal);
+                }
+            }
+            println!("{matrix} {profile}: {missed} of {launches} launches differ, in {wrong} of {values} bytes");
+            assert!(wrong * 1000 < values);
+        }
+    }
+}
