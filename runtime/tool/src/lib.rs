@@ -1,46 +1,17 @@
-//! The library behind the `d4r` command: runs native kernels in the simulator or on a card, by one code path.
+//! The library behind the `d4r` command: tests a player's machine, installs into a game, and reads DLSS's files.
 //!
-//! | To | Use |
-//! |---|---|
-//! | run a seeded case against the reference | [`Rig::compare`] |
-//! | run a layer on inputs of one's own | [`Rig::run`] |
-//! | launch again on the same buffers, or with tube flags | [`Operands`], [`Buffer`], [`Launch`], [`Rig::launch`] |
-//! | run a frame's launches on shared buffers | [`compare_chain`] |
-//! | run any other kernel | [`device::Device`] |
-//!
-//! ```no_run
-//! use d4r_model::{Case, Network, Profile, Shape};
-//! use d4r_tool::Rig;
-//! use d4r_tool::device::{MatrixMode, Simulator};
-//!
-//! let simulator = Simulator::new(MatrixMode::Exact, 1);
-//! let mut rig = Rig::new(&simulator, "dist/runtime/kernels/gfx1201".as_ref());
-//! let comparison = rig.compare(&Case::new(Network::K.layer("enc2")?, Shape::new(18, 10, 6, 2), Profile::Hot, 7)?)?;
-//! assert!(comparison.is_acceptable(), "{comparison}");
-//! # Ok::<(), d4r_tool::Error>(())
-//! ```
+//! The commands that run kernels are thin layers over `d4r-rig`, whose items are also at their released paths here.
 
-pub mod bench;
-mod buffer;
-pub mod capture;
-mod chain;
-pub mod check;
 pub mod cli;
-pub mod cost;
-pub mod device;
 pub mod dist;
 mod doctor;
-mod error;
 mod files;
 pub mod install;
 mod library;
-mod native;
-mod rig;
 pub mod scan;
 pub mod supplies;
 
-pub use buffer::{Buffer, poison};
-pub use chain::{ChainedResult, compare_chain};
-pub use error::{Error, Result};
-pub use native::NativeKernel;
-pub use rig::{Launch, Operands, Rig};
+pub use d4r_rig::{
+    Buffer, ChainedResult, Error, Launch, NativeKernel, Operands, Result, Rig, bench, capture, check, compare_chain,
+    cost, device, poison,
+};

@@ -5,8 +5,8 @@ use std::{fs, thread};
 
 use d4r_harness::dist;
 use d4r_model::{Buffers, Comparison, SplitMix64, TubeFlags, Vector};
-use d4r_tool::capture::Capture;
-use d4r_tool::device::{MatrixMode, Simulator};
+use d4r_rig::capture::Capture;
+use d4r_rig::device::{MatrixMode, Simulator};
 
 use crate::arrays::{array, surface, texture};
 use crate::client::*;

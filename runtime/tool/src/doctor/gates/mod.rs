@@ -18,7 +18,8 @@ const REPORT: &str = "report it, with the ZIP";
 const DRIVER: &str = "install AMD's latest driver, and restart; if it persists, report it with the ZIP";
 const HIP_OR_DRIVER: &str =
     "if `vulkan` passed, the driver works, so try another HIP with `--hip`; if not, install AMD's driver anew";
-const ZLUDA: &str = "use the ZLUDA that docs/players/playing.md names, with HIP 7; if it persists, report it with the ZIP";
+const ZLUDA: &str =
+    "use the ZLUDA that docs/players/playing.md names, with HIP 7; if it persists, report it with the ZIP";
 const SHARING: &str = "try TheRock's HIP with `--hip`; if it persists, report it with the ZIP";
 const NVIDIA: &str =
     "use the versions of NVIDIA's files that docs/players/playing.md names; if it persists, report it with the ZIP";

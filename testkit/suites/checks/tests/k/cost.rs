@@ -5,8 +5,8 @@ use std::process::Command;
 
 use d4r_harness::output_of;
 use d4r_model::Network;
+use d4r_rig::cost::{FrameCost, LayerCost};
 use d4r_sim::CodeObject;
-use d4r_tool::cost::{FrameCost, LayerCost};
 
 use crate::{FAST, STRICT, kernels};
 

@@ -2,8 +2,8 @@
 
 use d4r_model::k::{Attention, LAYERS, Part, Region};
 use d4r_model::{Buffers, Case, Comparison, F16, Layer, Network, Role, Shape, SplitMix64};
-use d4r_tool::Rig;
-use d4r_tool::device::{MatrixMode, Simulator};
+use d4r_rig::Rig;
+use d4r_rig::device::{MatrixMode, Simulator};
 
 use crate::{FAST, STRICT, kernels, mild};
 

@@ -3,8 +3,8 @@
 use std::env;
 
 use d4r_model::{Case, Comparison, Layer, Network, Role, Shape, Step, TubeFlags};
-use d4r_tool::device::{MatrixMode, Simulator};
-use d4r_tool::{Operands, Rig, compare_chain};
+use d4r_rig::device::{MatrixMode, Simulator};
+use d4r_rig::{Operands, Rig, compare_chain};
 
 use crate::{FAST, STRICT, kernels, mild};
 

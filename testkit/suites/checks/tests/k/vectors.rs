@@ -1,8 +1,8 @@
 //! The 44 cases whose results another model computed.
 
 use d4r_model::{Comparison, Network, Vector};
-use d4r_tool::Rig;
-use d4r_tool::device::{MatrixMode, Simulator};
+use d4r_rig::Rig;
+use d4r_rig::device::{MatrixMode, Simulator};
 
 use crate::{FAST, STRICT, kernels};
 

@@ -1,7 +1,7 @@
 //! Resources, and the modelled cost of a frame.
 
 use d4r_model::Network;
-use d4r_tool::cost::{FrameCost, LayerCost};
+use d4r_rig::cost::{FrameCost, LayerCost};
 
 use crate::{TARGETS, kernels};
 

@@ -1,8 +1,8 @@
 //! The fast build stays near the strict result. It cannot be equal: one flipped code moves a whole window a little.
 
 use d4r_model::{Case, Comparison, Network, Shape};
-use d4r_tool::device::{MatrixMode, Simulator};
-use d4r_tool::{Rig, compare_chain};
+use d4r_rig::device::{MatrixMode, Simulator};
+use d4r_rig::{Rig, compare_chain};
 
 use crate::{FAST, TARGETS, kernels, shapes, typical};
 

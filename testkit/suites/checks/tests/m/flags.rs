@@ -2,9 +2,9 @@
 //! down, and the wait shows as sleeps.
 
 use d4r_model::{Role, Shape, TubeFlags};
+use d4r_rig::device::{MatrixMode, Simulator};
+use d4r_rig::{Buffer, Operands, Rig};
 use d4r_sim::Options;
-use d4r_tool::device::{MatrixMode, Simulator};
-use d4r_tool::{Buffer, Operands, Rig};
 
 use crate::{FAST, STRICT, kernels, tube, typical};
 

@@ -1,9 +1,9 @@
 //! The strict build gives the reference's bytes.
 
 use d4r_model::{Case, Network, Role, Shape, TubeFlags, Vector};
-use d4r_tool::check::Subject;
-use d4r_tool::device::{MatrixMode, Simulator};
-use d4r_tool::{Buffer, Operands, Rig, compare_chain};
+use d4r_rig::check::Subject;
+use d4r_rig::device::{MatrixMode, Simulator};
+use d4r_rig::{Buffer, Operands, Rig, compare_chain};
 
 use crate::{STRICT, kernels, shapes, typical};
 

@@ -6,7 +6,7 @@ use d4r_hip::Geometry;
 use d4r_hip::native::{self, Rules};
 
 use crate::device::{Device, Program};
-use crate::{Error, Result, files};
+use crate::{Error, Result, read_file};
 
 /// A loaded replacement, with its globals and the keys that it has been prepared for.
 pub struct NativeKernel {
@@ -22,7 +22,7 @@ impl NativeKernel {
         if !path.exists() {
             return Err(Error::NoKernel(path));
         }
-        let image = files::read(&path)?;
+        let image = read_file(&path)?;
         Self::from_image(device, image, entry).map_err(|reason| Error::Load { path, reason: reason.into() })
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use d4r_hip::Geometry;
 
 use crate::device::Device;
-use crate::{Error, NativeKernel, Result, files};
+use crate::{Error, NativeKernel, Result, read_file};
 
 /// The folder in a capture that may hold the allocations as the original launch left them.
 const RECORDED_RESULTS: &str = "gpu-output";
@@ -57,9 +57,9 @@ impl Capture {
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join("manifest.txt");
         let wrong = |reason| Error::Capture { path: path.clone(), reason };
-        let manifest = Manifest::parse(&String::from_utf8_lossy(&files::read(&path)?)).map_err(wrong)?;
+        let manifest = Manifest::parse(&String::from_utf8_lossy(&read_file(&path)?)).map_err(wrong)?;
         let sized = |name: &str, size: Option<u64>| {
-            let bytes = files::read(&folder.join(name))?;
+            let bytes = read_file(&folder.join(name))?;
             match size.filter(|&size| size != bytes.len() as u64) {
                 Some(size) => Err(wrong(format!("it gives {name} {size} bytes, but the file has {}", bytes.len()))),
                 None => Ok(bytes),
@@ -96,7 +96,7 @@ impl Capture {
     /// An allocation as the original launch left it, if the capture has that.
     pub fn recorded_result(&self, number: u32) -> Result<Option<Vec<u8>>> {
         let path = self.folder.join(RECORDED_RESULTS).join(allocation_file(number));
-        path.exists().then(|| files::read(&path)).transpose()
+        path.exists().then(|| read_file(&path)).transpose()
     }
 
     /// Whether results saved in `folder` would overwrite part of this or any other capture.

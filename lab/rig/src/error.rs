@@ -1,7 +1,7 @@
 //! What stops a command, and what the user can do about it.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use d4r_model::Role;
 
@@ -9,6 +9,8 @@ use d4r_model::Role;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A failure of the work. A result that merely differs from the expected one is no error.
+///
+/// `d4r_tool::Error` is this very type, which its callers rely on, so the variants of its commands are here too.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// HIP failed, or a code object breaks the loader's rules.
@@ -122,4 +124,9 @@ impl Error {
             _ => None,
         }
     }
+}
+
+/// A file's bytes, or an error that names it.
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|reason| Error::File { action: "read", path: path.into(), reason })
 }
