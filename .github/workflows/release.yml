@@ -26,9 +26,11 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - name: Test
+      # The later steps use the optimised forge, which only scripts/build makes.
+      - name: Build and test
         run: |
           git config --global --add safe.directory "$PWD"
+          scripts/build
           scripts/test
       - name: Pack
         env:
