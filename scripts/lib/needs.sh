@@ -3,19 +3,20 @@
 # a shared library or an absolute path, so a program that was installed another way counts too.
 # A tool is a folder under $TOOLS, with a row in TOOL_TITLES and an install_NAME function in tools.sh.
 
-BUILD_PACKAGES=(
+# For any Rust program.
+BASE_PACKAGES=(
     "ca-certificates /etc/ssl/certs/ca-certificates.crt"
     "gcc cc"
     "libc6-dev /usr/include/stdio.h"
     "git git"
-    "gcc-mingw-w64-x86-64-win32 x86_64-w64-mingw32-gcc"
-    "clang-22 clang-22"
-    "lld-22 ld.lld-22"
-    "glslang-tools glslangValidator"
 )
+MINGW_PACKAGES=("gcc-mingw-w64-x86-64-win32 x86_64-w64-mingw32-gcc")
+CLANG_PACKAGES=("clang-22 clang-22" "lld-22 ld.lld-22")
+BUILD_PACKAGES=("${MINGW_PACKAGES[@]}" "${CLANG_PACKAGES[@]}" "glslang-tools glslangValidator")
 
-TEST_PACKAGES=(
-    "llvm-22 llvm-objdump-22"
+# The forge's tests make real DLLs, code objects and shaders for the checks before a release.
+FORGE_PACKAGES=(
+    "${BUILD_PACKAGES[@]}"
     "git-lfs git-lfs"
     "xz-utils xz"
     "bzip2 bzip2"
@@ -23,33 +24,44 @@ TEST_PACKAGES=(
     "zip zip"
     "unzip unzip"
     "minisign minisign"
-    # For the C++ in overlay/.
-    "g++-mingw-w64-x86-64-win32 x86_64-w64-mingw32-g++"
-    # For unpacking and running Wine.
-    "debian-archive-keyring /usr/share/keyrings/debian-archive-keyring.gpg"
+)
+FORGE_TOOLS=(cyclonedx)
+
+KERNELS_PACKAGES=("${CLANG_PACKAGES[@]}" "llvm-22 llvm-objdump-22")
+
+# For every tool that comes from another Debian suite.
+SUITE_PACKAGES=("debian-archive-keyring /usr/share/keyrings/debian-archive-keyring.gpg")
+
+WINE_PACKAGES=(
     "patchelf patchelf"
     "libfontconfig1 libfontconfig.so.1"
     "libfreetype6 libfreetype.so.6"
     "libunwind8 libunwind.so.8"
     "libxext6 libXext.so.6"
-    # For D3D12 under Wine: a Vulkan driver that runs on the CPU, and a display.
+    # For D3D12: a Vulkan driver that runs on the CPU, and a display.
     "libvulkan1 libvulkan.so.1"
     "mesa-vulkan-drivers libvulkan_lvp.so"
     "xvfb Xvfb"
+)
+
+# Besides what the build and Wine need.
+RUNTIME_PACKAGES=(
+    "llvm-22 llvm-objdump-22"
+    # For the C++ in overlay/.
+    "g++-mingw-w64-x86-64-win32 x86_64-w64-mingw32-g++"
     # For NVIDIA's tools, which it publishes as wheels.
     "python3-pip pip3"
+    "unzip unzip"
 )
-TEST_TOOLS=(cyclonedx wine hip cuda ockl)
+RUNTIME_TOOLS=(hip cuda ockl)
 
-BENCH_PACKAGES=(
-    "time /usr/bin/time"
-)
+BENCH_PACKAGES=("time /usr/bin/time")
 
 # For scripts/compare-debian.
-DEBIAN_PACKAGES=(
-    "dpkg-dev dpkg-source"
-    "debian-archive-keyring /usr/share/keyrings/debian-archive-keyring.gpg"
-)
+DEBIAN_PACKAGES=("${SUITE_PACKAGES[@]}" "dpkg-dev dpkg-source")
+
+# For scripts/audit-picture.
+PICTURE_PACKAGES=("chromium chromium" "fonts-dejavu-core /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf")
 
 LINT_PACKAGES=(
     "shellcheck shellcheck"

@@ -6,6 +6,9 @@ if ! have cargo && [[ -x ${CARGO_HOME:-$HOME/.cargo}/bin/cargo ]]; then
     PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH
 fi
 
+# Its dlltool lets rustc build for Windows in a path with a space.
+PATH=$PWD/scripts/lib/bin:$PATH
+
 rust_version() { rustc -V | cut -d' ' -f2; }
 least_rust_version() { sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml; }
 
@@ -28,14 +31,18 @@ plan_rust() {
     if have rustup; then
         require_new_rust
     elif ! have_new_rust; then
-        # Debian 12's `cargo` is too old; it keeps a current Rust under these names, without a Windows target.
-        packages+=(cargo-web rust-web-src)
-        windows_std=missing
-        return
+        # Debian 12's `cargo` is too old; it keeps a current Rust under this name.
+        plan_package cargo-web
     fi
-    have_windows_std && return
+}
+
+plan_windows_std() {
+    have_new_rust && have_windows_std && return
     windows_std=missing
-    if [[ $(rustc --print sysroot) == /usr && ! -d $(own_rust_source) ]]; then packages+=(rust-web-src); fi
+    # Debian's Rust has no Windows target, so that is built from its sources.
+    if ! have_new_rust || [[ $(rustc --print sysroot) == /usr && ! -d $(own_rust_source) ]]; then
+        plan_package rust-web-src
+    fi
 }
 
 plan_components() {

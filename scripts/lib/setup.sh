@@ -20,14 +20,39 @@ is_present() {
     esac
 }
 
+plan_package() { [[ " ${packages[*]} " == *" $1 "* ]] || packages+=("$1"); }
+
 plan_packages() {
     local row
-    for row; do is_present "${row#* }" || packages+=("${row%% *}"); done
+    for row; do is_present "${row#* }" || plan_package "${row%% *}"; done
 }
 
 plan_tools() {
     local name
-    for name; do have_tool "$name" || tools+=("$name"); done
+    plan_packages "${SUITE_PACKAGES[@]}"
+    for name; do have_tool "$name" || [[ " ${tools[*]} " == *" $name "* ]] || tools+=("$name"); done
+}
+
+# plan PURPOSE...
+plan() {
+    local purpose
+    for purpose; do
+        case $purpose in
+            rust) plan_packages "${BASE_PACKAGES[@]}" && plan_rust ;;
+            windows) plan_packages "${MINGW_PACKAGES[@]}" && plan_windows_std ;;
+            wine) plan_packages "${WINE_PACKAGES[@]}" && plan_tools wine ;;
+            build) plan_packages "${BUILD_PACKAGES[@]}" && plan windows ;;
+            forge) plan_packages "${FORGE_PACKAGES[@]}" && plan_tools "${FORGE_TOOLS[@]}" ;;
+            kernels) plan_packages "${KERNELS_PACKAGES[@]}" ;;
+            runtime) plan build wine && plan_packages "${RUNTIME_PACKAGES[@]}" && plan_tools "${RUNTIME_TOOLS[@]}" ;;
+            test) plan forge runtime kernels ;;
+            bench) plan_packages "${BENCH_PACKAGES[@]}" ;;
+            debian) plan_packages "${DEBIAN_PACKAGES[@]}" ;;
+            picture) plan_packages "${PICTURE_PACKAGES[@]}" ;;
+            lint) plan_packages "${LINT_PACKAGES[@]}" && plan_components "${LINT_COMPONENTS[@]}" ;;
+            *) die "set_up knows no purpose \`$purpose\`" ;;
+        esac
+    done
 }
 
 print_plan() {
@@ -59,18 +84,10 @@ install_packages() {
     hash -r
 }
 
-# set_up PURPOSE...: each is build, test, bench, debian or lint.
+# set_up PURPOSE...: Rust, and what the purposes in `plan` need.
 set_up() {
-    local purpose name
-    for purpose; do
-        case $purpose in
-            build) plan_packages "${BUILD_PACKAGES[@]}" && plan_rust ;;
-            test) plan_packages "${TEST_PACKAGES[@]}" && plan_tools "${TEST_TOOLS[@]}" ;;
-            bench) plan_packages "${BENCH_PACKAGES[@]}" ;;
-            debian) plan_packages "${DEBIAN_PACKAGES[@]}" ;;
-            lint) plan_packages "${LINT_PACKAGES[@]}" && plan_components "${LINT_COMPONENTS[@]}" ;;
-        esac
-    done
+    local name
+    plan rust "$@"
     [[ -n ${packages[*]}${components[*]}$windows_std${tools[*]} ]] || return 0
 
     say "Missing, and to be installed:"

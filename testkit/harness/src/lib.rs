@@ -1,13 +1,15 @@
 //! What tests share: where the dist, the tools and the stand-ins are, and a process of one's own.
 //!
-//! A missing prerequisite fails the test and says how to get it. Nothing is skipped.
+//! A missing prerequisite or a stale dist fails the test, and says what to run.
 
+mod dist;
 mod process;
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use dist::dist;
 pub use process::Process;
 
 fn existing(path: PathBuf, remedy: &str) -> PathBuf {
@@ -20,12 +22,6 @@ pub fn repository() -> PathBuf {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("this crate is two folders down");
     // Under Wine the build machine's `/` is drive Z, whatever the current drive is.
     if cfg!(windows) && !root.is_absolute() { Path::new("Z:").join(root) } else { root.into() }
-}
-
-/// A file of `dist/runtime`, as it ships.
-pub fn dist(file: &str) -> PathBuf {
-    let path = repository().join("dist/runtime").join(file);
-    existing(std::path::absolute(path).expect("the path is not empty"), "run scripts/build")
 }
 
 /// A folder that `scripts/lib/tools.sh` installs.

@@ -10,7 +10,7 @@ use std::{env, fs, thread};
 
 use tempfile::TempDir;
 
-use crate::{hip_runtime_in, standin};
+use crate::{dist, hip_runtime_in, standin};
 
 /// Holds the child's scratch folder, and so marks a process as the child.
 const CHILD: &str = "HARNESS_CHILD";
@@ -98,6 +98,8 @@ impl Process {
                 command.env_remove(name);
             }
         }
+        // The child lacks the settings by which the forge finds its cache.
+        command.env(dist::STATES, dist::states());
         let output = command.envs(self.variables).env(CHILD, &self.folder).output().expect("the test binary starts");
         let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         assert!(output.status.success() && stdout.contains(FINISHED), "{}:\n{stdout}{stderr}", output.status);

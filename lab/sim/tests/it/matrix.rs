@@ -1,7 +1,6 @@
 //! The matrix instructions, run from real code: against captures from a gfx1201, and against sums worked out by hand.
 
 use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 
 use d4r_sim::{Arguments, MatrixMode};
@@ -42,17 +41,11 @@ fn hex(value: &Value) -> Vec<u32> {
     }
 }
 
-/// AMD's captures are not part of this repository.
+/// AMD's captures are not part of this repository. `scripts/test` runs this test, by its name, where it finds them.
 #[test]
+#[ignore = "needs AMD's captures"]
 fn the_hardware_mode_matches_all_captures_from_a_card() {
-    let beside = || d4r_harness::repository().join("../shared/vectors/gfx1201-wmma");
-    let folder = std::env::var_os("D4R_WMMA_CAPTURES").map_or_else(beside, PathBuf::from);
-    if !folder.is_dir() {
-        // Written past the test runner, which would hide it.
-        writeln!(std::io::stderr(), "skipped: no WMMA captures at {}; set D4R_WMMA_CAPTURES", folder.display())
-            .unwrap();
-        return;
-    }
+    let folder = PathBuf::from(std::env::var_os("D4R_WMMA_CAPTURES").expect("D4R_WMMA_CAPTURES names their folder"));
     let read = |file: &str| fs::read_to_string(folder.join(file)).unwrap();
     let saturates = |case: &Value| hex(&case["mode"])[0] >> 23 & 1 != 0;
     let mut gpu = Gpu::with("machine");

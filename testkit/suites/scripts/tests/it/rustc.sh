@@ -4,5 +4,5 @@ case $* in
     -V) echo "rustc 1.200.0 (stand-in)" ;;
     "--print sysroot") echo ~/sysroot ;;
     "--print target-libdir"*) echo ~/sysroot/lib/rustlib/"$4"/lib ;;
-    *) [[ $* =~ -o\ ([^ ]+) ]] && touch "${BASH_REMATCH[1]}" ;;
+    *" -o "*) touch "${@: -2:1}" ;;
 esac

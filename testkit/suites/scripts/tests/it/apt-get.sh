@@ -3,12 +3,17 @@
 echo "+ apt-get $*" >&2
 [[ $1 == install ]] || exit 0
 source scripts/lib/needs.sh
-for row in "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${LINT_PACKAGES[@]}"; do
+rows=()
+for list in $(compgen -A arrayvar -X '!*_PACKAGES'); do
+    list+='[@]'
+    rows+=("${!list}")
+done
+for row in "${rows[@]}"; do
     [[ " $* " == *" ${row%% *} "* ]] || continue
     case ${row#* } in
         /*) ;;
         *.so | *.so.*) printf '\t%s (libc6,x86-64)\n' "${row#* }" >>~/libraries ;;
-        *) ln -s true ~/bin/"${row#* }" ;;
+        *) ln -sf true ~/bin/"${row#* }" ;;
     esac
 done
 if [[ " $* " == *" cargo-web "* ]]; then ln -sf ~/available/{cargo,rustc} ~/bin; fi

@@ -8,8 +8,8 @@ use std::{env, fs};
 use d4r_harness::{output_of, repository};
 
 /// The real programs that the scripts may assume, because Debian marks them essential.
-const ESSENTIAL: &str =
-    "bash cat cp cut dirname env flock grep head ln mkdir mktemp mv nice rm sed sort tail timeout touch true";
+const ESSENTIAL: &str = "bash cat cp cut dirname env flock grep head ln mkdir mktemp mv nice realpath rm sed sort tail \
+                         tee timeout touch true";
 
 pub struct Machine {
     folder: tempfile::TempDir,
@@ -35,6 +35,12 @@ impl Outcome {
         }
         self
     }
+
+    #[track_caller]
+    pub fn assert_lacks(&self, texts: &[&str]) -> &Self {
+        texts.iter().for_each(|text| assert!(!self.text.contains(text), "{text:?} is in:\n{}", self.text));
+        self
+    }
 }
 
 fn real(program: &str) -> PathBuf {
@@ -45,7 +51,7 @@ fn real(program: &str) -> PathBuf {
 impl Machine {
     /// A fresh Debian, as root, whose apt installs by linking files from `available/` into the PATH.
     pub fn fresh() -> Self {
-        let machine = Self { folder: tempfile::tempdir().unwrap() };
+        let machine = Self { folder: tempfile::Builder::new().prefix("my hôme ").tempdir().unwrap() };
         for folder in ["bin", "available", "project/target/release", "project/target/debug", "sysroot/lib/rustlib"] {
             fs::create_dir_all(machine.path(folder)).unwrap();
         }
@@ -56,6 +62,10 @@ impl Machine {
         }
         for profile in ["release", "debug"] {
             machine.script(&format!("project/target/{profile}/d4r-forge"), "echo \"+ d4r-forge $*\" >&2");
+        }
+        machine.script("project/testkit/suites/stock/Cargo.toml", "[target.'cfg(windows)'.dev-dependencies]");
+        for suite in ["checks", "overlays"] {
+            machine.script(&format!("project/testkit/suites/{suite}/Cargo.toml"), "[dev-dependencies]");
         }
         machine.script("bin/id", "echo 0");
         machine.script("bin/ldconfig", "cat ~/libraries 2>/dev/null");

@@ -2,13 +2,14 @@
 #![cfg(target_os = "linux")]
 
 mod machine;
+mod parts;
 
 use std::fs;
 
 use machine::Machine;
 
 const WINDOWS_LIB: &str = "sysroot/lib/rustlib/x86_64-pc-windows-gnu/lib";
-const ADD_TARGET: &str = "d=~/sysroot/lib/rustlib/$3/lib; mkdir -p $d; touch $d/libstd-0.rlib";
+const ADD_TARGET: &str = "d=~/sysroot/lib/rustlib/$3/lib; mkdir -p \"$d\"; touch \"$d\"/libstd-0.rlib";
 
 /// Replaces the downloads with recorded calls. The HIP one fails half-way while `~/broken` exists.
 fn stand_in_for_downloads(machine: &Machine) {
@@ -26,7 +27,7 @@ fn stand_in_for_downloads(machine: &Machine) {
 #[test]
 fn a_fresh_machine_is_told_first_and_set_up_once() {
     let machine = Machine::fresh();
-    let packages = "gcc git gcc-mingw-w64-x86-64-win32 clang-22 lld-22 glslang-tools cargo-web rust-web-src\n";
+    let packages = "gcc git cargo-web gcc-mingw-w64-x86-64-win32 clang-22 lld-22 glslang-tools rust-web-src\n";
     let steps = [packages, "library for x86_64", "+ apt-get update", packages, "from source", "+ d4r-forge build -j 1"];
     machine.run("scripts/build -j 1").assert(0, &steps);
     assert!(machine.path(WINDOWS_LIB).join("rsend.o").exists());
@@ -53,30 +54,8 @@ fn the_test_script_installs_everything_in_one_go_and_nothing_twice() {
     fs::remove_file(machine.path("bin/zstd")).unwrap();
     machine.run("scripts/test").assert(0, &["Missing, and to be installed:\n  Debian packages: zstd\n+ apt-get"]);
     let third = machine.run("scripts/test >&2");
-    third.assert(0, &["+ d4r-forge build", "--workspace", "--target x86_64-pc-windows-gnu"]);
+    third.assert(0, &["-p forge", "+ d4r-forge build", "--target x86_64-pc-windows-gnu"]);
     assert_eq!([third.count("Missing"), third.count("+ apt-get"), third.count("+ install")], [0; 3]);
-}
-
-#[test]
-fn a_failure_in_either_set_of_tests_fails_the_script_once_both_have_run() {
-    let machine = Machine::with_rustup(ADD_TARGET);
-    stand_in_for_downloads(&machine);
-    for (pattern, place) in [("*--workspace*", "on Linux"), ("*--target*", "under Wine")] {
-        machine.recorded("cargo", &format!("[[ $* != {pattern} || $* == *--no-run ]]"));
-        let outcome = machine.run("scripts/test >&2");
-        outcome.assert(1, &["--workspace --no-fail-fast", "-p d4r-tool\n", &format!("tests failed {place}\n")]);
-        assert_eq!(outcome.count("+ d4r-forge dist"), 0);
-    }
-}
-
-#[test]
-fn ci_runs_both_the_tests_and_the_linters_and_fails_with_either() {
-    let machine = Machine::with_rustup(ADD_TARGET);
-    for (test, lint, failed) in [(0, 0, ""), (1, 0, "failed: scripts/test\n"), (0, 1, "failed: scripts/lint\n")] {
-        machine.script("project/scripts/test", &format!("echo tested; exit {test}"));
-        machine.script("project/scripts/lint", &format!("echo linted; exit {lint}"));
-        machine.run(".ci/run >&2").assert(test | lint, &["tested", "linted", failed]);
-    }
 }
 
 #[test]
@@ -122,7 +101,7 @@ fn without_root_or_apt_everything_missing_is_listed_and_nothing_is_done() {
     for (change, reason) in cases {
         let machine = Machine::fresh();
         change(&machine);
-        let listed = ["clang-22", "cargo-web", "minisign", "libfontconfig1", "standard library", "Wine", "HIP"];
+        let listed = ["cargo-web", "clang-22", "minisign", "libfontconfig1", "standard library", "Wine", "HIP"];
         let outcome = machine.run("scripts/test");
         outcome.assert(1, &listed).assert(1, &["HIP", "error: ", reason, "hint: "]);
         assert_eq!(outcome.count("+ "), 0);
@@ -135,7 +114,7 @@ fn without_rustups_target_the_library_is_built_from_conda_forges_sources() {
     let machine = Machine::with_rustup("exit 1");
     machine.run("scripts/build").assert(1, &["+ rustup target add", "sources of Rust 1.200.0 are missing"]);
 
-    machine.recorded("micromamba", "mkdir -p $4/lib/rustlib/src/rust/library");
+    machine.recorded("micromamba", "mkdir -p \"$4\"/lib/rustlib/src/rust/library");
     machine.run("touch ~/broken; scripts/build").assert(1, &["rust-src=1.200.0", "sysroot/Cargo.toml"]);
     assert!(!machine.path(WINDOWS_LIB).exists());
     machine.run("rm ~/broken; scripts/build").assert(0, &["from source", "rust-src=1.200.0", "+ d4r-forge"]);
@@ -200,6 +179,14 @@ fn wine_has_a_display_of_its_own_for_the_length_of_the_run() {
 }
 
 #[test]
+fn a_test_under_wine_is_told_whether_the_dist_is_current() {
+    let machine = with_wine(r#"echo "[${HARNESS_DISTS:-}]" >&2"#);
+    machine.run("rm target/debug/d4r-forge").assert(0, &[]);
+    machine.script("project/target/release/d4r-forge", "echo dist runtime stale");
+    machine.run("HARNESS_DISTS=old scripts/wine target/deps/a.exe").assert(0, &["[dist runtime stale]"]);
+}
+
+#[test]
 fn wine_is_stopped_at_its_time_limit() {
     let machine = with_wine("exec sleep 60");
     machine.run("D4R_WINE_SECONDS=0.2 scripts/wine a.exe").assert(1, &["time limit", "+ wineserver --kill"]);
@@ -212,4 +199,13 @@ fn wine_is_not_started_without_fontconfig_or_a_finished_install() {
         fs::remove_file(machine.path(file)).unwrap();
         assert_eq!(machine.run("scripts/wine a.exe").assert(1, &[reason, "scripts/test"]).count("+ wine"), 0);
     }
+}
+
+#[test]
+fn dlltool_makes_an_import_library_in_a_folder_with_spaces() {
+    let machine = Machine::fresh();
+    let dlltool = r#"printf 'EXPORTS\nSleep\n' >a.def
+        x86_64-w64-mingw32-dlltool -d "$PWD/a.def" -D a.dll -l "$PWD/a.lib" --temp-prefix "$PWD/a.dll"; grep Sleep a.lib"#;
+    assert_ne!(machine.run(&format!("PATH=/usr/bin; {dlltool}")).status, 0, "the wrapper is no longer needed");
+    machine.run(&format!("PATH=/usr/bin; source scripts/lib/setup.sh; {dlltool}")).assert(0, &[]);
 }
