@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, Mutex};
 
-use d4r_ngx::{Object, Parameters, Pointer, Status, key};
+use d4r_ngx::{Object, Parameters, ParametersRef, Pointer, Status, key};
 
 use super::{Raw, locked};
 use crate::failure::{Failure, Result};
@@ -68,7 +68,7 @@ impl Capabilities {
         })
     }
 
-    fn write(&self, to: Parameters) {
+    fn write(&self, to: ParametersRef) {
         Self::WHEN_AVAILABLE.into_iter().for_each(|(key, value)| to.set(key, value));
         for index in 0..2 {
             self.driver_version[index].inspect(|&part| to.set(key::MIN_DRIVER_VERSION[index], part));

@@ -38,9 +38,9 @@ pub struct Layer {
 
 impl Layer {
     fn start() -> Self {
-        let settings = Settings::from_env();
+        let settings = Settings::load();
         // ZLUDA takes a HIP that is already loaded, so loading ours first keeps one runtime in the process.
-        let hip = settings.amd.then(load_hip).flatten();
+        let hip = settings.amd.then(|| load_hip(settings.hip_root.as_deref())).flatten();
         let library = load_backend(settings.backend.clone().or_else(location::default_backend).as_deref());
         let library = library.map_err(|reason| LOG.line(format!("cannot start: {reason}"))).ok();
         Self {
@@ -64,8 +64,8 @@ impl Layer {
     }
 }
 
-fn load_hip() -> Option<Runtime> {
-    let runtime = d4r_hip::root_from_env().and_then(|root| Runtime::load(&root));
+fn load_hip(root: Option<&Path>) -> Option<Runtime> {
+    let runtime = root.ok_or(d4r_hip::Error::NoRoot).and_then(Runtime::load);
     LOG.line(match &runtime {
         Ok(runtime) => format!("HIP is {}", runtime.path().display()),
         Err(error) => format!("surfaces and native kernels are off: {error}"),

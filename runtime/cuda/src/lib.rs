@@ -40,3 +40,11 @@ pub use lookup::{SUPERSEDED, is_withheld};
 pub use table::ENTRY_POINTS;
 
 static LOG: LazyLock<Log> = LazyLock::new(|| Log::from_env("cuda"));
+
+/// See [`d4r_dll::Start`]. The card needs no saying here, since a caller names its device.
+#[cfg(windows)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn d4r_start(installation: *const u16, _card: i32) {
+    // SAFETY: the export's contract.
+    d4r_dll::start(unsafe { d4r_loader::path_at(installation) });
+}

@@ -1,19 +1,16 @@
-//! The environment, read once at the first call. `0` turns any setting off, a path included.
+//! The layer's part of the settings, read once at the first call.
 
 use std::path::PathBuf;
 
-use d4r_dll::{setting, switch};
 use d4r_ptx::Options;
+use d4r_settings::variable;
 
 use crate::LOG;
-
-/// The port's switches for a compiler that stock ZLUDA does not let us steer.
-const WITHOUT_EFFECT: [&str; 4] =
-    ["D4R_ZLUDA_IGNORE_DENORMAL", "D4R_ZLUDA_WMMA_F32ACC", "D4R_ZLUDA_WAVE64", "D4R_ZLUDA_DUMP_DIR"];
 
 pub struct Settings {
     /// The backend is ZLUDA over HIP. Otherwise it is NVIDIA's own driver.
     pub amd: bool,
+    pub hip_root: Option<PathBuf>,
     pub backend: Option<PathBuf>,
     pub native_folder: Option<PathBuf>,
     pub fast_kernels: bool,
@@ -28,51 +25,49 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn from_env() -> Self {
-        for name in WITHOUT_EFFECT.into_iter().filter(|name| switch(name) == Some(true)) {
+    pub fn load() -> Self {
+        let (all, problems) = d4r_dll::settings();
+        problems.into_iter().for_each(|problem| LOG.line(problem));
+        // The port's switches for a compiler that stock ZLUDA does not let us steer.
+        let without_effect = [
+            (variable::ZLUDA_IGNORE_DENORMAL, all.ignore_denormal),
+            (variable::ZLUDA_WMMA_F32ACC, all.wmma_f32),
+            (variable::ZLUDA_WAVE64, all.wave64),
+            (variable::ZLUDA_DUMP_DIR, all.dumps_compiler),
+        ];
+        for (name, _) in without_effect.into_iter().filter(|&(_, is_on)| is_on) {
             LOG.line(format!("{name} has no effect"));
         }
-        let amd = switch("D4R_CUDA_AMD").unwrap_or(true);
-        let base = if amd { Options::ZLUDA } else { Options::NVIDIA };
+        let base = if all.is_amd { Options::ZLUDA } else { Options::NVIDIA };
         Self {
-            amd,
-            backend: setting("D4R_CUDA_BACKEND").filter(|path| path != "0").map(PathBuf::from),
-            native_folder: folder("D4R_ZLUDA_NATIVE_DIR").filter(|_| amd),
-            fast_kernels: switch("D4R_ZLUDA_FAST_MATH").unwrap_or(false),
-            wmma: switch("D4R_ZLUDA_WMMA").unwrap_or(true),
+            amd: all.is_amd,
+            hip_root: d4r_hip::root_of(&all).ok(),
+            backend: all.cuda_backend,
+            native_folder: absolute(variable::ZLUDA_NATIVE_DIR, all.native_dir).filter(|_| all.is_amd),
+            fast_kernels: all.fast_math,
+            wmma: all.wmma,
             rewrite: Options {
-                exact_f16: switch("D4R_ZLUDA_WMMA_F16_REFERENCE").unwrap_or(base.exact_f16),
-                wmma_fp8: switch("D4R_ZLUDA_WMMA_FP8").unwrap_or(base.wmma_fp8),
-                native_fp8: switch("D4R_ZLUDA_WMMA_FP8_NATIVE").unwrap_or(base.native_fp8),
-                max_threads: number("D4R_CUDA_MAX_THREADS").or(base.max_threads).filter(|&threads| threads != 0),
+                exact_f16: all.exact_f16.unwrap_or(base.exact_f16),
+                wmma_fp8: all.wmma_fp8.unwrap_or(base.wmma_fp8),
+                native_fp8: all.native_fp8.unwrap_or(base.native_fp8),
+                max_threads: all.max_threads.or(base.max_threads).filter(|&threads| threads != 0),
                 ..base
             },
-            ptx_folder: folder("D4R_ZLUDA_DUMP_PTX_DIR"),
-            capture_folder: folder("D4R_CUDA_REPLAY_DUMP_DIR"),
-            capture_filter: setting("D4R_CUDA_REPLAY_DUMP_FILTER")
-                .filter(|filter| filter != "0")
-                .map_or_else(String::new, |filter| filter.to_string_lossy().into()),
-            capture_limit: number("D4R_CUDA_REPLAY_DUMP_LIMIT").unwrap_or(1),
-            verbose: switch("D4R_ZLUDA_VERBOSE").unwrap_or(false),
-            trace: switch("D4R_CUDA_TRACE").unwrap_or(false),
+            ptx_folder: absolute(variable::ZLUDA_DUMP_PTX_DIR, all.ptx_dir),
+            capture_folder: absolute(variable::CUDA_REPLAY_DUMP_DIR, all.capture_dir),
+            capture_filter: all.capture_filter,
+            capture_limit: all.capture_limit,
+            verbose: all.is_verbose,
+            trace: all.trace,
         }
     }
 }
 
-fn folder(name: &str) -> Option<PathBuf> {
-    let path = PathBuf::from(setting(name).filter(|path| path != "0")?);
-    if !path.is_absolute() {
-        LOG.line(format!("{name} is ignored: {} is not an absolute path", path.display()));
+fn absolute(name: &str, folder: Option<PathBuf>) -> Option<PathBuf> {
+    let folder = folder?;
+    if !folder.is_absolute() {
+        LOG.line(format!("{name} is ignored: {} is not an absolute path", folder.display()));
         return None;
     }
-    Some(path)
-}
-
-fn number(name: &str) -> Option<u32> {
-    let text = setting(name)?;
-    let number = text.to_str().and_then(|text| text.parse().ok());
-    if number.is_none() {
-        LOG.line(format!("{name} is ignored: {} is not a whole number", text.display()));
-    }
-    number
+    Some(folder)
 }

@@ -10,7 +10,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use crate::{setting, switch};
+use d4r_settings::{Settings, variable};
 
 const LINE_LIMIT: usize = 4096;
 
@@ -28,9 +28,14 @@ impl Log {
         Self { name, folder, quiet, written: Mutex::default() }
     }
 
-    /// The log as `D4R_DIAG_DIR` and `D4R_QUIET_API` ask for it.
+    /// The log as these settings ask for it.
+    pub fn of(name: &'static str, settings: &Settings) -> Self {
+        Self::new(name, settings.log_dir.clone(), settings.is_quiet)
+    }
+
+    /// The log as this DLL's [`crate::settings`] ask for it.
     pub fn from_env(name: &'static str) -> Self {
-        Self::new(name, setting("D4R_DIAG_DIR").map(PathBuf::from), switch("D4R_QUIET_API").unwrap_or(false))
+        Self::of(name, &crate::settings().0)
     }
 
     /// Records a call that succeeded, unless the log is quiet.
@@ -80,7 +85,7 @@ impl Log {
 
 fn append(folder: &Path, name: &str, line: &str) -> io::Result<()> {
     if !folder.is_absolute() {
-        return Err(io::Error::other("D4R_DIAG_DIR must be an absolute path"));
+        return Err(io::Error::other(format!("{} must be an absolute path", variable::DIAG_DIR)));
     }
     fs::create_dir_all(folder)?;
     File::options().create(true).append(true).open(folder.join(format!("d4r_{name}.log")))?.write_all(line.as_bytes())

@@ -4,6 +4,7 @@
 //! [`Bridge`] then waits for it, converts the pixels, and later signals back. `docs/contributors/shim.md` has the order of a frame.
 #![cfg(windows)]
 
+mod adapter;
 mod bridge;
 mod buffer;
 mod fence;
@@ -11,6 +12,7 @@ mod stage;
 
 use std::time::Duration;
 
+pub use adapter::{adapter_of, device_of, luid_of};
 pub use bridge::{Bridge, PixelKernels};
 pub use buffer::SharedBuffer;
 pub use fence::Fence;

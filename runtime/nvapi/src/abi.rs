@@ -10,6 +10,8 @@ pub enum Failure {
     NotInitialized = -4,
     InvalidArgument = -5,
     IncompatibleStructVersion = -9,
+    ExpectedLogicalGpuHandle = -100,
+    ExpectedPhysicalGpuHandle = -101,
 }
 
 pub type Answer<T = ()> = Result<T, Failure>;

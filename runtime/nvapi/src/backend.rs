@@ -5,8 +5,8 @@ use std::path::Path;
 use std::ptr;
 use std::sync::LazyLock;
 
-use d4r_dll::setting;
-use d4r_hip::library::Library;
+use d4r_loader::Library;
+use d4r_settings::variable::NVAPI_BACKEND;
 
 use crate::LOG;
 use crate::exports::{INITIALIZE, nvapi_QueryInterface};
@@ -17,8 +17,8 @@ const FAKE_NVAPI_MARKER: u32 = 0x2138_2138;
 type QueryInterface = extern "C" fn(u32) -> *const c_void;
 
 static BACKEND: LazyLock<Option<QueryInterface>> = LazyLock::new(|| {
-    let path = setting("D4R_NVAPI_BACKEND")?;
-    load(Path::new(&path)).map_err(|reason| LOG.line(format!("D4R_NVAPI_BACKEND is not used: {reason}"))).ok()
+    let path = d4r_dll::settings().0.nvapi_backend?;
+    load(&path).map_err(|reason| LOG.line(format!("{NVAPI_BACKEND} is not used: {reason}"))).ok()
 });
 
 fn load(path: &Path) -> Result<QueryInterface, String> {

@@ -1,4 +1,4 @@
-//! The C edge: the one export, and the table of functions behind it.
+//! The C edge: the exports, and the table of functions behind it.
 //!
 //! Each function checks that NVAPI is initialised, then its pointers, its handle and its version word, and writes
 //! only after all of them have passed.
@@ -6,6 +6,7 @@
 use std::ffi::c_void;
 use std::mem::offset_of;
 use std::ptr::{self, NonNull};
+use std::sync::OnceLock;
 
 use d4r_hip::{Device, Runtime};
 
@@ -18,6 +19,8 @@ use crate::session::Session;
 pub const INITIALIZE: u32 = 0x0150_E828;
 
 static SESSION: Session = Session::new();
+/// HIP's number for the game's card, if the shim has said which that is.
+static CARD: OnceLock<i32> = OnceLock::new();
 
 /// A place of the caller's for a `T`. It is never made a reference: it may be misaligned or uninitialised, and is
 /// known to hold a whole structure only once its version word has been accepted.
@@ -58,8 +61,9 @@ fn call(function: &str, body: impl FnOnce() -> Answer) -> i32 {
 }
 
 fn find_device() -> Result<Device, d4r_hip::Error> {
-    let runtime = Runtime::load(&d4r_hip::root_from_env()?)?;
-    let device = runtime.dlss_device()?;
+    let runtime = Runtime::load(&d4r_hip::root_of(&d4r_dll::settings().0)?)?;
+    let named = CARD.get().map(|&card| runtime.dlss_device_where(|device| device.ordinal == card));
+    let device = named.transpose()?.flatten().map_or_else(|| runtime.dlss_device(), Ok)?;
     LOG.line(format!("using {device}, LUID {}, through {}", device.luid, runtime.path().display()));
     Ok(device)
 }
@@ -160,6 +164,15 @@ functions! {
 #[unsafe(no_mangle)]
 pub extern "C" fn nvapi_QueryInterface(id: u32) -> *const c_void {
     lookup(id).unwrap_or_else(|| LOG.guard("nvapi_QueryInterface", || backend::forward(id)).unwrap_or(ptr::null()))
+}
+
+/// See [`d4r_dll::Start`].
+#[cfg(windows)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn d4r_start(installation: *const u16, card: i32) {
+    // SAFETY: the export's contract.
+    d4r_dll::start(unsafe { d4r_loader::path_at(installation) });
+    CARD.get_or_init(|| card);
 }
 
 #[cfg(test)]

@@ -31,8 +31,9 @@ pub enum Topology {
 #[derive(Debug)]
 pub struct Gpu(pub Device);
 
-fn require<T: PartialEq>(given: T, ours: T) -> Answer {
-    if given == ours { Ok(()) } else { Err(Failure::InvalidArgument) }
+fn require(given: Handle, ours: Handle) -> Answer {
+    let wrong = if ours == LOGICAL { Failure::ExpectedLogicalGpuHandle } else { Failure::ExpectedPhysicalGpuHandle };
+    if given == ours { Ok(()) } else { Err(wrong) }
 }
 
 /// An array of `first` and then zeros.
@@ -78,7 +79,7 @@ impl Gpu {
     }
 
     pub fn handle_of(&self, id: u32) -> Answer<Handle> {
-        require(id, GPU_ID).map(|()| PHYSICAL)
+        (id == GPU_ID).then_some(PHYSICAL).ok_or(Failure::InvalidArgument)
     }
 
     pub fn display_driver(&self, version: Version) -> Answer<DisplayDriverVersion> {
@@ -147,6 +148,6 @@ mod tests {
             gpu.id(LOGICAL).err(),
             gpu.handle_of(0).err(),
         ];
-        assert_eq!(failures, [Some(Failure::InvalidArgument); 6]);
+        assert_eq!(failures.map(|failure| failure.unwrap() as i32), [-101, -101, -101, -100, -101, -5]);
     }
 }

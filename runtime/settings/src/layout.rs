@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::variable;
+
 /// An installation, by the folder that holds the shim. With a relative folder, all its paths are relative.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
-    /// The shim's folder, which OptiScaler calls `NvngxPath`. The logs go here too.
+    /// The shim's folder. The logs go here too.
     pub folder: PathBuf,
 }
 
@@ -23,6 +25,10 @@ impl Layout {
     pub const FOLDER: &str = "d4r";
     /// The name of NVIDIA's core, and of the installed shim, which OptiScaler takes for it.
     pub const CORE: &str = "_nvngx.dll";
+    /// The provider's name in OptiScaler's settings.
+    pub const PROVIDER_NAME: &str = "d4r";
+    /// The name of the shim as a provider, which a stock OptiScaler prefers to any other DLL in its folder.
+    pub const PROVIDER: &str = "nvngx.dll";
     /// The name that the core looks for.
     pub const DLSS: &str = "nvngx_dlss.dll";
     /// The name of our CUDA layer.
@@ -43,13 +49,19 @@ impl Layout {
         Self { folder: game.join(Self::FOLDER) }
     }
 
+    /// The installation as a provider for the stock OptiScaler whose home is this folder.
+    pub fn of_provider(home: &Path) -> Self {
+        Self { folder: home.join("custom").join(Self::PROVIDER_NAME).join("dlss") }
+    }
+
     places! {
-        shim = CORE "Our shim.";
+        shim = CORE "Our shim, for the patched OptiScaler.";
+        provider_shim = PROVIDER "Our shim, for a stock OptiScaler.";
         ini = INI "The player's settings.";
         nvapi = NVAPI "Our NVAPI layer.";
         cuda = ZLUDA / CUDA "Our CUDA layer.";
         zluda = ZLUDA / BACKEND "ZLUDA's driver, renamed so that only ours is `nvcuda.dll`.";
-        hip_root = HIP "The folder that holds HIP's `bin`.";
+        hip_root = HIP "The folder that holds HIP's `bin`, unless the driver's HIP is used.";
         vendor = VENDOR "The folder of the user's NVIDIA files.";
         core = VENDOR / CORE "NVIDIA's core.";
         dlss = VENDOR / DLSS "NVIDIA's DLSS.";
@@ -60,12 +72,12 @@ impl Layout {
     /// The variables that name this installation's files. `D4R_ZLUDA_NATIVE_DIR` is a key of `d4r.ini` instead.
     pub fn environment(&self) -> [(&'static str, PathBuf); 6] {
         [
-            ("D4R_HIP_ROOT", self.hip_root()),
-            ("D4R_NVCUDA_DLL", self.cuda()),
-            ("D4R_NVAPI_DLL", self.nvapi()),
-            ("D4R_NGX_CORE", self.core()),
-            ("D4R_DLSS_DLL", self.dlss()),
-            ("D4R_DIAG_DIR", self.folder.clone()),
+            (variable::HIP_ROOT, self.hip_root()),
+            (variable::NVCUDA_DLL, self.cuda()),
+            (variable::NVAPI_DLL, self.nvapi()),
+            (variable::NGX_CORE, self.core()),
+            (variable::DLSS_DLL, self.dlss()),
+            (variable::DIAG_DIR, self.folder.clone()),
         ]
     }
 }

@@ -1,15 +1,20 @@
-//! Where d4r's files lie in a game's folder, and what `d4r.ini` says. The shim and the `d4r` command share this.
+//! d4r's settings, and where its files lie in a game's folder. The DLLs and the `d4r` command share this.
 //!
-//! The DLLs read only the environment. Each key of `d4r.ini` stands for a variable, and the shim sets those that the
-//! user has not. `docs/contributors/shim.md` lists them.
+//! One table names and types every variable and every key of `d4r.ini`, and [`Settings::load`] reads them.
+//! `docs/contributors/settings.md` is the manual.
 
 #![forbid(unsafe_code)]
 
+mod file;
 pub mod ini;
-mod keys;
 mod layout;
+mod load;
+mod table;
+mod tally;
 mod values;
 
-pub use keys::{Reading, fresh_ini, read};
+pub use file::{Reading, fresh_ini, read};
 pub use layout::Layout;
+pub use table::{Key, Row, Settings, TABLE, variable};
+pub use tally::Tally;
 pub use values::{InitForm, Model, boolean, wait_limit};

@@ -22,7 +22,7 @@ pub use error::{Error, Named, Result};
 pub use list::{List, copy_locations};
 pub use queue::Queue;
 pub use resource::{Buffer, Texture, buffer_description, footprint};
-pub use system::factory;
+pub use system::{factory, pci_address};
 pub use windows;
 
 /// The object that a creating call leaves in its last argument.

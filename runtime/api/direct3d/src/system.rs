@@ -5,6 +5,8 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::{mem, ptr};
 
+use windows::Wdk::Graphics::Direct3D::*;
+use windows::Win32::Foundation::{LUID, NTSTATUS};
 use windows::Win32::Graphics::Direct3D::{D3D_FEATURE_LEVEL, D3D_FEATURE_LEVEL_11_0, ID3DBlob};
 use windows::Win32::Graphics::Direct3D12::{D3D_ROOT_SIGNATURE_VERSION, D3D12_ROOT_SIGNATURE_DESC, ID3D12Device};
 use windows::Win32::Graphics::Dxgi::IDXGIFactory4;
@@ -73,4 +75,27 @@ pub fn factory() -> Result<IDXGIFactory4> {
         let create: Create = function("dxgi.dll", c"CreateDXGIFactory1")?;
         created("CreateDXGIFactory1", |out| create(&IDXGIFactory4::IID, out).ok())
     }
+}
+
+/// An adapter's bus and device on the PCI bus, from the kernel. DXGI does not say, and other mods falsify what it does.
+pub fn pci_address(adapter: LUID) -> Result<[u32; 2]> {
+    type Call<T> = unsafe extern "system" fn(&mut T) -> NTSTATUS;
+    let (mut opened, mut address) =
+        (D3DKMT_OPENADAPTERFROMLUID { AdapterLuid: adapter, hAdapter: 0 }, D3DKMT_ADAPTERADDRESS::default());
+    // SAFETY: the types are those of `d3dkmthk.h`, and the query has room for its answer.
+    unsafe {
+        let open: Call<D3DKMT_OPENADAPTERFROMLUID> = function("gdi32.dll", c"D3DKMTOpenAdapterFromLuid")?;
+        let query: Call<D3DKMT_QUERYADAPTERINFO> = function("gdi32.dll", c"D3DKMTQueryAdapterInfo")?;
+        let close: Call<D3DKMT_CLOSEADAPTER> = function("gdi32.dll", c"D3DKMTCloseAdapter")?;
+        open(&mut opened).ok().named("D3DKMTOpenAdapterFromLuid")?;
+        let answered = query(&mut D3DKMT_QUERYADAPTERINFO {
+            hAdapter: opened.hAdapter,
+            Type: KMTQAITYPE_ADAPTERADDRESS,
+            pPrivateDriverData: (&raw mut address).cast(),
+            PrivateDriverDataSize: size_of_val(&address) as u32,
+        });
+        let _ = close(&mut D3DKMT_CLOSEADAPTER { hAdapter: opened.hAdapter });
+        answered.ok().named("D3DKMTQueryAdapterInfo")?;
+    }
+    Ok([address.BusNumber, address.DeviceNumber])
 }

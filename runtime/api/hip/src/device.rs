@@ -48,7 +48,7 @@ pub struct Device {
     pub name: String,
     /// HIP's `gcnArchName`.
     pub arch_name: String,
-    /// The adapter's LUID; only Windows has one.
+    /// The adapter's LUID; only Windows has one, and there some versions of HIP leave it 0.
     pub luid: Luid,
     /// The device's node in that adapter.
     pub node_mask: u32,

@@ -7,8 +7,10 @@ use crate::Device;
 /// A failure to load HIP, to find a device through it, or to work on that device.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// No variable names a HIP root.
-    #[error("HIP's location is unknown; set D4R_HIP_ROOT to the folder that holds its `bin` or `lib`")]
+    /// No setting names a HIP root, and the driver has none.
+    #[error(
+        "HIP's location is unknown; update AMD's display driver, or set D4R_HIP_ROOT to the folder that holds its `bin` or `lib`"
+    )]
     NoRoot,
     /// The path would be resolved by a search, or against the current folder.
     #[error("{} is not an absolute path", .0.display())]

@@ -1,32 +1,18 @@
-//! The loaded runtime: where it is found, its table of functions, and checked calls.
+//! The loaded runtime: its table of functions, and checked calls.
 
 use std::env;
 use std::ffi::{CStr, c_char, c_void};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
 use crate::external::{FenceValue, MappedRange, MemoryImport, SemaphoreImport};
 use crate::library::Library;
+use crate::location::{load_compiler_beside, runtime_in};
 use crate::properties::{self, Properties};
 use crate::{Abilities, Device, DevicePtr, Error, Luid, Version, device};
 
-/// The runtime's file under a HIP root, best first.
-const FILES: &[&str] =
-    if cfg!(windows) { &["bin/amdhip64_7.dll"] } else { &["lib/libamdhip64.so.7", "lib/libamdhip64.so.6"] };
-
-/// The runtime's file under a HIP root, or where it is expected.
-pub fn runtime_in(root: &Path) -> PathBuf {
-    root.join(FILES.iter().find(|file| root.join(file).exists()).unwrap_or(&FILES[0])).components().collect()
-}
-
 const HIP_ERROR_NO_DEVICE: i32 = 100;
-
-/// The HIP root that `D4R_HIP_ROOT` names, or else `HIP_PATH`, which AMD's installer sets.
-pub fn root_from_env() -> Result<PathBuf, Error> {
-    let mut roots = ["D4R_HIP_ROOT", "HIP_PATH"].into_iter().filter_map(env::var_os);
-    roots.find(|root| !root.is_empty()).map(PathBuf::from).ok_or(Error::NoRoot)
-}
 
 /// Declares the functions that a runtime must export, and for each a method that turns its code into a `Result`.
 macro_rules! functions {
@@ -142,7 +128,9 @@ pub struct Runtime {
 impl Runtime {
     /// Loads the runtime under the absolute folder `root`, and calls nothing in it yet.
     pub fn load(root: &Path) -> Result<Self, Error> {
-        let library = Library::load(&runtime_in(root))?;
+        let file = runtime_in(root);
+        load_compiler_beside(&file);
+        let library = Library::load(&file)?;
         Ok(Self { functions: Functions::resolve(&library)?.into(), library: library.into() })
     }
 
@@ -171,7 +159,12 @@ impl Runtime {
     ///
     /// Fails if DLSS cannot run on it.
     pub fn dlss_device_at(&self, luid: Luid) -> Result<Option<Device>, Error> {
-        let device = self.true_devices()?.into_iter().find(|device| device.luid == luid);
+        self.dlss_device_where(|device| device.luid == luid)
+    }
+
+    /// The first device that `is_wanted`, if any. Fails if DLSS cannot run on it.
+    pub fn dlss_device_where(&self, is_wanted: impl Fn(&Device) -> bool) -> Result<Option<Device>, Error> {
+        let device = self.true_devices()?.into_iter().find(is_wanted);
         device.map(|device| device::choose(vec![device])).transpose()
     }
 

@@ -25,6 +25,11 @@ impl Stream {
         Self::with_flags(runtime, 1)
     }
 
+    /// The null stream, on which CUDA's plain copies and launches run too.
+    pub fn null(runtime: &Runtime) -> Self {
+        Self { runtime: runtime.clone(), handle: Handle::default() }
+    }
+
     fn with_flags(runtime: &Runtime, flags: u32) -> Result<Self, Error> {
         let mut handle = Handle::default();
         // SAFETY: `handle` is writable.
@@ -46,8 +51,10 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // SAFETY: this is the only owner. A failure leaves nothing to do.
-        let _ = unsafe { self.runtime.stream_destroy(self.handle) };
+        if self.handle.0.is_some() {
+            // SAFETY: this is the only owner. A failure leaves nothing to do.
+            let _ = unsafe { self.runtime.stream_destroy(self.handle) };
+        }
     }
 }
 

@@ -9,6 +9,8 @@ pub const SDK_VERSION: u32 = 0x15;
 pub const SUPER_SAMPLING: u32 = 1;
 /// The creation flag for motion vectors at the render size. Without it they have the output's.
 pub const MOTION_AT_RENDER_SIZE: i32 = 2;
+/// The creation flag with which DLSS measures the exposure itself.
+pub const AUTO_EXPOSURE: i32 = 64;
 
 /// What a feature's handle points at.
 #[derive(Debug)]

@@ -12,7 +12,7 @@ pub const CREATE_FLAGS: &CStr = c"DLSS.Feature.Create.Flags";
 pub const OUTPUT_SUBRECTS: &CStr = c"DLSS.Enable.Output.Subrects";
 pub const SCRATCH: &CStr = c"Scratch";
 pub const SCRATCH_SIZE: &CStr = c"Scratch.SizeInBytes";
-/// One for each quality; a preset is forced by writing all six.
+/// One for each quality, though not in the order of [`QUALITY`]'s numbers.
 pub const PRESETS: [&CStr; 6] = [
     c"DLSS.Hint.Render.Preset.DLAA",
     c"DLSS.Hint.Render.Preset.Quality",
@@ -46,8 +46,11 @@ pub const SHARPNESS: &CStr = c"Sharpness";
 pub const PRE_EXPOSURE: &CStr = c"DLSS.Pre.Exposure";
 pub const EXPOSURE_SCALE: &CStr = c"DLSS.Exposure.Scale";
 pub const FRAME_TIME: &CStr = c"FrameTimeDeltaInMsec";
+/// The only frame time of a game that calls FSR, as OptiScaler passes it on.
+pub const FSR_FRAME_TIME: &CStr = c"FSR.frameTimeDelta";
 pub const RESET: &CStr = c"Reset";
 pub const INVERT_INDICATOR: [&CStr; 2] = [c"DLSS.Indicator.Invert.X.Axis", c"DLSS.Indicator.Invert.Y.Axis"];
+/// In no public header; the port found that DLSS reads it.
 pub const DISABLE_WATERMARK: &CStr = c"Disable.Watermark";
 
 pub const AVAILABLE: &CStr = c"SuperSampling.Available";

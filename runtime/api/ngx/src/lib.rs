@@ -10,9 +10,10 @@ mod shim;
 mod status;
 
 pub use abi::{
-    CommonInfo, DiscoveryInfo, Handle, LogCallback, MOTION_AT_RENDER_SIZE, Requirement, SDK_VERSION, SUPER_SAMPLING,
+    AUTO_EXPOSURE, CommonInfo, DiscoveryInfo, Handle, LogCallback, MOTION_AT_RENDER_SIZE, Requirement, SDK_VERSION,
+    SUPER_SAMPLING,
 };
 pub use object::Object;
-pub use parameters::{D3d11Resource, D3d12Resource, Parameters, Pointer, Value};
+pub use parameters::{D3d11Resource, D3d12Resource, Parameters, ParametersRef, Pointer, Value};
 pub use shim::Shim;
 pub use status::Status;

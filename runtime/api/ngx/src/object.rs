@@ -8,7 +8,7 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::parameters::{Getter, Setter};
-use crate::{D3d11Resource, D3d12Resource, Parameters, Pointer, Status};
+use crate::{D3d11Resource, D3d12Resource, ParametersRef, Pointer, Status};
 
 #[derive(Clone, Copy)]
 enum Stored {
@@ -88,16 +88,34 @@ impl Object {
         std::ptr::from_ref(self).cast_mut().cast()
     }
 
+    /// The object as a caller sees it.
+    pub fn parameters(&self) -> ParametersRef<'_> {
+        // SAFETY: this is a parameter object, and it outlives the result.
+        unsafe { ParametersRef::from_raw(self.as_raw()) }.expect("a reference is not null")
+    }
+
     /// Reads or writes the object as a caller would.
-    pub fn with<T>(&self, body: impl FnOnce(&Parameters) -> T) -> T {
-        // SAFETY: this is a parameter object, and it outlives the call.
-        body(&unsafe { Parameters::from_raw(self.as_raw()) }.expect("a reference is not null"))
+    ///
+    /// ```
+    /// d4r_ngx::Object::new().with(|parameters| parameters.reset());
+    /// ```
+    ///
+    /// What `body` is given cannot leave it:
+    ///
+    /// ```compile_fail
+    /// d4r_ngx::Object::new().with(|parameters| *parameters).reset();
+    /// ```
+    pub fn with<T>(&self, body: impl FnOnce(&ParametersRef<'_>) -> T) -> T {
+        body(&self.parameters())
     }
 }
 
-unsafe fn values<'a>(this: *mut c_void) -> MutexGuard<'a, BTreeMap<CString, Stored>> {
+/// `None` if the process is ending, and a dead thread holds the lock.
+unsafe fn values<'a>(this: *mut c_void) -> Option<MutexGuard<'a, BTreeMap<CString, Stored>>> {
     // SAFETY: the vtable is reached only through a live `Object`.
-    unsafe { &*this.cast::<Object>() }.values.lock().unwrap_or_else(PoisonError::into_inner)
+    let values = &unsafe { &*this.cast::<Object>() }.values;
+    let waited = || (!d4r_loader::is_ending()).then(|| values.lock().unwrap_or_else(PoisonError::into_inner));
+    values.try_lock().ok().or_else(waited)
 }
 
 unsafe extern "C" fn set<T: Storable>(this: *mut c_void, name: *const c_char, value: T) {
@@ -105,7 +123,7 @@ unsafe extern "C" fn set<T: Storable>(this: *mut c_void, name: *const c_char, va
         return;
     }
     // SAFETY: the caller passes its object, and text with a terminator.
-    let (mut values, name) = unsafe { (values(this), CStr::from_ptr(name)) };
+    let (Some(mut values), name) = (unsafe { (values(this), CStr::from_ptr(name)) }) else { return };
     match values.get_mut(name) {
         Some(stored) => *stored = value.store(),
         None => _ = values.insert(name.into(), value.store()),
@@ -117,7 +135,7 @@ unsafe extern "C" fn get<T: Storable>(this: *mut c_void, name: *const c_char, ou
         return Status::INVALID_PARAMETER;
     }
     // SAFETY: the caller passes its object, and text with a terminator.
-    let stored = unsafe { values(this).get(CStr::from_ptr(name)).copied() };
+    let stored = unsafe { values(this).and_then(|values| values.get(CStr::from_ptr(name)).copied()) };
     let Some(value) = stored.and_then(T::load) else { return Status::UNSUPPORTED_PARAMETER };
     // SAFETY: the caller has room for the slot's type.
     unsafe { out.write_unaligned(value) };
@@ -126,7 +144,9 @@ unsafe extern "C" fn get<T: Storable>(this: *mut c_void, name: *const c_char, ou
 
 unsafe extern "C" fn reset(this: *mut c_void) {
     // SAFETY: the caller passes its object.
-    unsafe { values(this) }.clear();
+    if let Some(mut values) = unsafe { values(this) } {
+        values.clear();
+    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Calls any parameter object through its vtable, since it may be the game's, OptiScaler's, the core's or ours.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use crate::Status;
@@ -44,17 +45,20 @@ macro_rules! slots {
 
 slots!(Pointer = 0, D3d12Resource = 1, D3d11Resource = 2, i32 = 3, u32 = 4, f64 = 5, f32 = 6, u64 = 7);
 
-/// An `NVSDK_NGX_Parameter*`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Parameters(NonNull<c_void>);
+/// A parameter object whose life only the caller of [`ParametersRef::from_raw`] knows.
+pub type Parameters = ParametersRef<'static>;
 
-impl Parameters {
+/// An `NVSDK_NGX_Parameter*` that is valid for `'a`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ParametersRef<'a>(NonNull<c_void>, PhantomData<&'a ()>);
+
+impl ParametersRef<'_> {
     /// `None` for a null pointer.
     ///
     /// # Safety
     /// Any other must be a parameter object, which lives for as long as the result is used.
     pub unsafe fn from_raw(object: *mut c_void) -> Option<Self> {
-        NonNull::new(object).map(Self)
+        NonNull::new(object).map(|object| Self(object, PhantomData))
     }
 
     /// The object's address.

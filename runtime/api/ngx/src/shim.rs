@@ -3,8 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::path::Path;
 
-use d4r_hip::Error;
-use d4r_hip::library::Library;
+use d4r_loader::{Error, Library};
 
 use crate::{CommonInfo, DiscoveryInfo, Handle, Requirement, Status};
 

@@ -114,7 +114,7 @@ fn null_pointers_and_foreign_handles_are_refused() {
         for id in [ARCH_INFO, ADAPTER_ID, LOGICAL_FROM_PHYSICAL, ID_FROM_PHYSICAL] {
             assert_eq!(call(id, physical, 0), -5, "{id:#x}");
             for handle in [0, logical] {
-                assert_refused(-5, id, Some(handle), &Buffer::versioned(0x0002_0010));
+                assert_refused(-101, id, Some(handle), &Buffer::versioned(0x0002_0010));
             }
         }
         for (id, first) in [(LOGICAL_INFO, logical), (DISPLAY_DRIVER, 0), (PHYSICAL_FROM_ID, 1), (COMPUTE_GPUS, 0)] {
@@ -126,7 +126,7 @@ fn null_pointers_and_foreign_handles_are_refused() {
         }
         assert_refused(-5, PHYSICAL_FROM_ID, Some(2), &Buffer::new(8));
         let luid = Buffer::new(8);
-        assert_refused(-5, LOGICAL_INFO, Some(physical), &Buffer::versioned(0x0001_0238).pointing_at(luid.address()));
+        assert_refused(-100, LOGICAL_INFO, Some(physical), &Buffer::versioned(0x0001_0238).pointing_at(luid.address()));
         assert_refused(-5, LOGICAL_INFO, Some(logical), &Buffer::versioned(0x0001_0238).pointing_at(0));
         assert_refused(-5, COMPUTE_GPUS, None, &Buffer::versioned(0x0002_0010).pointing_at(0));
     });

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
 use std::{env, fs};
 
-use d4r_ngx::{CommonInfo, Handle, Object, Parameters, Pointer, Status};
+use d4r_ngx::{CommonInfo, Handle, Object, Parameters, ParametersRef, Pointer, Status};
 use libloading::os::windows::Library;
 use standin_faults::Orders;
 
@@ -150,7 +150,7 @@ unsafe extern "C" fn NVSDK_NGX_CUDA_Init_ProjectID(
 }
 
 impl Core {
-    fn give(&mut self, out: &mut Raw, fill: impl FnOnce(&Parameters)) -> Result<()> {
+    fn give(&mut self, out: &mut Raw, fill: impl FnOnce(&ParametersRef)) -> Result<()> {
         let object = Object::new();
         object.with(fill);
         *out = object.as_raw();
@@ -182,7 +182,7 @@ unsafe extern "C" fn optimal_settings(object: Raw) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn NVSDK_NGX_CUDA_GetCapabilityParameters(out: &mut Raw) -> Status {
-    let fill = |to: &Parameters| {
+    let fill = |to: &ParametersRef| {
         let (is_outdated, is_missing) = (ORDERS.has("outdated"), ORDERS.has("unavailable"));
         to.set(c"SuperSampling.Available", i32::from(!is_missing && !is_outdated));
         to.set(c"SuperSampling.NeedsUpdatedDriver", i32::from(is_outdated));

@@ -1,70 +1,30 @@
-//! The keys of `d4r.ini`: one table gives the reader and the text of a fresh file.
+//! `d4r.ini`: its reader, and the text of a fresh file.
 
 use std::ffi::OsString;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::ini::{Line, Text};
-use crate::{InitForm, Layout, Model, boolean, wait_limit};
+use crate::{Key, Layout, Model, Row, Settings, TABLE, variable};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Switch,
-    Model,
-    InitForm,
-    Seconds,
-    Log,
-    Folder,
+fn keys() -> impl Iterator<Item = (&'static Row, Key)> {
+    TABLE.iter().filter_map(|row| Some((row, row.key?)))
 }
-
-struct Key {
-    section: &'static str,
-    name: &'static str,
-    default: &'static str,
-    kind: Kind,
-    variable: &'static str,
-    /// The comment in a fresh file. A key without one is left out of it.
-    help: &'static str,
-}
-
-macro_rules! keys {
-    ($([$section:ident] $name:ident = $default:literal, $kind:ident, $variable:literal, $help:literal;)*) => {
-        [$(Key {
-            section: stringify!($section), name: stringify!($name), default: $default, kind: Kind::$kind,
-            variable: $variable, help: $help,
-        },)*]
-    };
-}
-
-const KEYS: [Key; 12] = keys! {
-    [DLSS] Model = "K", Model, "D4R_MODEL", "K (DLSS 4), M (DLSS 4.5), E, L, or game for the game's own choice.";
-    [DLSS] ShowWatermark = "false", Switch, "D4R_SHIM_WATERMARK", "Lets DLSS draw its watermark.";
-    [DLSS] BiasMask = "false", Switch, "D4R_BIAS_MASK", "Hands DLSS the game's bias mask. DLSS may refuse it.";
-    [DLSS] InitForm = "driver", InitForm, "D4R_NGX_INIT", "driver for the core from NVIDIA's display driver, or sdk.";
-    [Kernels] FastMath = "false", Switch, "D4R_ZLUDA_FAST_MATH", "Native kernels with less work and looser rounding.";
-    [Kernels] NativeFp8 = "false", Switch, "D4R_ZLUDA_WMMA_FP8_NATIVE", "fp8 matrix instructions in patched ZLUDA.";
-    [Interop] WaitSeconds = "30", Seconds, "D4R_WAIT_SECONDS", "How long a frame may take. A start gets 20 times this.";
-    [Interop] AsyncInterop = "false", Switch, "D4R_ASYNC_INTEROP", "";
-    [Debug] ValidateOutput = "false", Switch, "D4R_VALIDATE_OUTPUT", "Fails a frame that holds a NaN or an infinity.";
-    [Debug] Log = "normal", Log, "D4R_ZLUDA_VERBOSE", "normal, or verbose for a line at each launch.";
-    [Paths] CacheDir = r"%LOCALAPPDATA%\d4r\cache", Folder, "ZLUDA_CACHE_DIR", "Patched ZLUDA's translations.";
-    [Paths] NativeDir = "native", Folder, "D4R_ZLUDA_NATIVE_DIR", "The kernels. Relative paths start at this file.";
-};
 
 /// The text of a new `d4r.ini`.
 pub fn fresh_ini(model: Model) -> String {
     let (mut text, mut section) = ("; d4r's settings, read when the game starts.\r\n".to_string(), "");
-    for key in KEYS.iter().filter(|key| !key.help.is_empty()) {
+    for (row, key) in keys() {
         if std::mem::replace(&mut section, key.section) != key.section {
             _ = write!(text, "\r\n[{section}]\r\n");
         }
-        let value = if key.kind == Kind::Model { &model.to_string() } else { key.default };
-        _ = write!(text, "; {}\r\n{}={value}\r\n", key.help, key.name);
+        let value = if row.variable == variable::MODEL { &model.to_string() } else { key.default };
+        _ = write!(text, "; {}\r\n{}={value}\r\n", row.help, key.name);
     }
     text
 }
 
-/// What a `d4r.ini` comes to.
+/// What a `d4r.ini` comes to, for a program that passes it on through the environment.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Reading {
     /// Each key's variable, with the file's value or else the default.
@@ -75,9 +35,23 @@ pub struct Reading {
 
 /// Reads the bytes of an installation's `d4r.ini`. `variable` gives the environment, for `%NAME%` in paths.
 pub fn read(file: &[u8], layout: &Layout, variable: impl Fn(&str) -> Option<OsString>) -> Reading {
-    let value_of = |key: &Key, text: &str| value(key.kind, text, &layout.folder, &variable);
-    let defaults = KEYS.each_ref().map(|key| value_of(key, key.default).ok());
-    let (mut values, mut seen, mut problems) = (defaults.clone(), [false; KEYS.len()], Vec::new());
+    let (settings, problems) = parse(file, layout, &variable);
+    let variables = keys().filter_map(|(row, _)| Some((row.variable, (row.to_variable)(&settings)?))).collect();
+    Reading { variables, problems }
+}
+
+/// The keys' settings, and what was ignored.
+pub(crate) fn parse(
+    file: &[u8],
+    layout: &Layout,
+    variable: &dyn Fn(&str) -> Option<OsString>,
+) -> (Settings, Vec<String>) {
+    let place = Place { folder: &layout.folder, variable };
+    let (mut settings, mut seen, mut problems) = (Settings::default(), Vec::new(), Vec::new());
+    // A default that names an unset variable leaves its setting off.
+    let set_default =
+        |settings: &mut Settings, row: &Row, key: Key| _ = (row.set_from_file)(settings, key.default, &place);
+    keys().for_each(|(row, key)| set_default(&mut settings, row, key));
     let text = Text::decode(file);
     if text.is_none() {
         problems.push("d4r.ini is not text, so the defaults apply; save it as UTF-8".into());
@@ -98,34 +72,34 @@ pub fn read(file: &[u8], layout: &Layout, variable: impl Fn(&str) -> Option<OsSt
                 continue;
             }
         };
-        let Some(index) = KEYS.iter().position(|key| name.eq_ignore_ascii_case(key.name.as_bytes())) else {
+        let Some((row, key)) = keys().find(|(_, key)| name.eq_ignore_ascii_case(key.name.as_bytes())) else {
             problem("ignored, since there is no such key");
             continue;
         };
-        let key = &KEYS[index];
         if !section.eq_ignore_ascii_case(key.section.as_bytes()) {
             problem(&format!("ignored, since it belongs under [{}]", key.section));
             continue;
         }
-        if std::mem::replace(&mut seen[index], true) {
+        if seen.contains(&key.name) {
             problem("this replaces an earlier line");
+            set_default(&mut settings, row, key);
         }
-        let given = bare(key.kind, text).and_then(|text| {
+        seen.push(key.name);
+        let given = bare(row, text).and_then(|text| {
             let is_default = text.is_empty() || text.eq_ignore_ascii_case("auto");
-            if is_default { Ok(None) } else { value_of(key, text).map(Some) }
+            if is_default { Ok(()) } else { (row.set_from_file)(&mut settings, text, &place) }
         });
-        let given = given.inspect_err(|why| problem(&format!("{why}; {} applies", key.default)));
-        values[index] = given.ok().flatten().or_else(|| defaults[index].clone());
+        if let Err(why) = given {
+            problem(&format!("{why}; {} applies", key.default));
+        }
     }
-    let variables = KEYS.iter().zip(values).filter_map(|(key, value)| Some((key.variable, value?))).collect();
-    Reading { variables, problems }
+    (settings, problems)
 }
 
 /// A value without its quotes or its comment. A folder's name may hold `;` and `#`, so there a space must come first.
-fn bare(kind: Kind, text: &[u8]) -> Result<&str, &'static str> {
-    let is_comment = |at: usize| {
-        matches!(text[at], b';' | b'#') && (kind != Kind::Folder || at == 0 || text[at - 1].is_ascii_whitespace())
-    };
+fn bare<'a>(row: &Row, text: &'a [u8]) -> Result<&'a str, &'static str> {
+    let is_comment =
+        |at: usize| matches!(text[at], b';' | b'#') && (!row.is_path || at == 0 || text[at - 1].is_ascii_whitespace());
     let text = match text {
         [b'"', rest @ ..] => &rest[..rest.iter().position(|&byte| byte == b'"').ok_or("a quote is not closed")?],
         _ => &text[..(0..text.len()).find(|&at| is_comment(at)).unwrap_or(text.len())],
@@ -133,37 +107,30 @@ fn bare(kind: Kind, text: &[u8]) -> Result<&str, &'static str> {
     str::from_utf8(text).map(str::trim).map_err(|_| "the file must be saved as UTF-8 for these letters")
 }
 
-/// The variable's value for a key's text.
-fn value(
-    kind: Kind,
-    text: &str,
-    folder: &Path,
-    variable: &impl Fn(&str) -> Option<OsString>,
-) -> Result<OsString, &'static str> {
-    let flag = |on| if on { "1" } else { "0" }.into();
-    match kind {
-        Kind::Switch => boolean(text).map(flag),
-        Kind::Model => text.parse::<Model>().map(|model| model.to_string().into()),
-        Kind::InitForm => text.parse::<InitForm>().map(|_| text.into()),
-        Kind::Seconds => wait_limit(text).map(|_| text.into()),
-        Kind::Log if text.eq_ignore_ascii_case("normal") => Ok(flag(false)),
-        Kind::Log if text.eq_ignore_ascii_case("verbose") => Ok(flag(true)),
-        Kind::Log => Err("it must be normal or verbose"),
-        Kind::Folder => Ok(folder.join(expand(text, variable)?).into()),
-    }
+/// What a path in the file is read against.
+pub(crate) struct Place<'a> {
+    folder: &'a Path,
+    variable: &'a dyn Fn(&str) -> Option<OsString>,
 }
 
-fn expand(mut text: &str, variable: &impl Fn(&str) -> Option<OsString>) -> Result<OsString, &'static str> {
-    let mut whole = OsString::new();
-    while let Some((before, rest)) = text.split_once('%')
-        && let Some((name, after)) = rest.split_once('%')
-    {
-        whole.push(before);
-        whole.push(if name.is_empty() { "%".into() } else { variable(name).ok_or("that variable is not set")? });
-        text = after;
+impl Place<'_> {
+    /// Replaces each `%NAME%`, and starts a relative path at the file.
+    pub fn resolve(&self, mut text: &str) -> Result<PathBuf, &'static str> {
+        let mut whole = OsString::new();
+        while let Some((before, rest)) = text.split_once('%')
+            && let Some((name, after)) = rest.split_once('%')
+        {
+            whole.push(before);
+            whole.push(if name.is_empty() {
+                "%".into()
+            } else {
+                (self.variable)(name).ok_or("that variable is not set")?
+            });
+            text = after;
+        }
+        whole.push(text);
+        Ok(self.folder.join(whole))
     }
-    whole.push(text);
-    Ok(whole)
 }
 
 #[cfg(test)]
