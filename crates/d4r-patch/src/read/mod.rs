@@ -66,14 +66,17 @@ pub fn read(name: &str, bytes: &[u8], strip: Option<usize>) -> Result<Vec<Patch>
 fn read_mail(mut cursor: Cursor, strip: Option<usize>, inflate_budget: &mut usize) -> Result<Patch, Fault> {
     let form = mailbox::take_opening(&mut cursor);
     let headers = Fields::take_headers(&mut cursor);
-    let decoded = mime::decode_body(&headers, cursor, 0).map_err(|defect| defect.at(cursor.line))?;
+    let decoded = mime::decode_body(&headers, cursor).map_err(|defect| defect.at(cursor.line))?;
     let decoded_lines = decoded.as_deref().map(|body| split_lines(body).ok_or(TOO_MANY_LINES.at(cursor.line)));
     let decoded_lines = decoded_lines.transpose()?;
     let body = Cursor { rest: decoded_lines.as_deref().unwrap_or(cursor.rest), line: cursor.line };
 
     let layout = layout::divide(body, form.given(&headers), inflate_budget)?;
     let files = names::resolve(layout.diffs, strip)?;
-    Ok(Patch { files, notes: layout.notes, ..message::describe(form, headers, layout.message) })
+    let recoded = mime::decode_message(&headers, layout.message);
+    let recoded = recoded.as_ref().map(|text| text.as_bytes().lines_with_terminator().collect::<Vec<_>>());
+    let described = message::describe(form, headers, recoded.as_deref().unwrap_or(layout.message));
+    Ok(Patch { files, notes: layout.notes, ..described })
 }
 
 /// Whether a file holds a diff, whatever its name, and whether or not [`read`] would accept it.
@@ -84,7 +87,7 @@ pub fn looks_like_patch(bytes: &[u8]) -> bool {
     holds_diff(&lines)
         || mailbox::split(&lines).into_iter().any(|mut mail| {
             mailbox::take_opening(&mut mail);
-            let body = mime::decode_body(&Fields::take_headers(&mut mail), mail, 0);
+            let body = mime::decode_body(&Fields::take_headers(&mut mail), mail);
             body.ok().flatten().is_some_and(|body| holds_diff(&body.lines_with_terminator().collect::<Vec<_>>()))
         })
 }

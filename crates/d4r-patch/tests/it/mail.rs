@@ -122,3 +122,33 @@ fn nested_parts_have_a_limit() {
     assert_edits("a\n", nested(8), "b\n");
     assert_says(read(nested(9)).unwrap_err(), "limit of 8");
 }
+
+#[test]
+fn charsets_of_headers_and_messages_are_honoured() {
+    for (word, name) in [("=?KOI8-R?Q?=F7=C1=CE=D1?=", "Ваня"), ("=?Shift_JIS?B?k/qWew==?=", "日本")] {
+        assert_eq!(one(format!("From: {word} <r@x>\n\n{DIFF}")).author, author(name, "r@x"));
+    }
+    let head = mail("x", "Content-Type: text/plain; charset=ISO-8859-2\n", "");
+    let text = [head.as_bytes(), b"\xa3\xf3d\xbc\n", STAT.as_bytes(), DIFF.trim_end().as_bytes(), b"\xa3\n"].concat();
+    assert_eq!(one(&text).body, "Łódź");
+    assert_eq!(&*patched(&tree(&[("f", "a\n")]), &text)[&path("f")].content, b"b\xa3\n");
+}
+
+#[test]
+fn dates_are_read_in_each_order_and_only_if_they_exist() {
+    let date = |text: &str| one(format!("From: A <a@x>\nDate: {text}\n\n{DIFF}")).date;
+    let time = |seconds, offset_minutes| Some(Time { seconds, offset_minutes });
+    for text in [
+        "Tue, 3 Mar 2020 11:00:00 +0100 (CET)",
+        "Tue Mar  3 11:00:00 CET 2020",
+        "Tue Mar 3 11:00:00 2020 +0100",
+        "2020-03-03 11:00:00.123456789 +0100",
+        "2020-03-03T11:00:00+01:00",
+    ] {
+        assert_eq!(date(text), time(1_583_229_600, 60), "{text}");
+    }
+    assert_eq!(date("2020/02/29 00:00:00"), time(1_582_934_400, 0));
+    for text in ["31 Feb 2020 10:00:00 +0000", "2021-02-29", "Tue Apr 31 10:00:00 2020", "yesterday"] {
+        assert_eq!(date(text), None, "{text}");
+    }
+}
