@@ -1,35 +1,47 @@
-//! Pins upstream sources, applies patch series, and builds a reproducible dist. [`cli`] is a thin layer over the rest.
+//! Pins upstream sources, applies patch series, and builds a reproducible dist.
 //!
-//! A [`manifest`] pins each [`source`], which becomes a snapshot in the [`cache`]. Its [`series`] is applied in memory
-//! ([`patched`]), and [`prepare`] writes the result to disk. [`build`] runs the components and lays out a [`dist`].
-//! A [`release`] checks and packs that, and [`proof`] verifies, compares and rebuilds one.
+//! Each part uses only those above it, which a test checks:
 //!
-//! The command line and its files are the stable interface; this library exists for the command and its tests.
+//! | Part | Is for |
+//! |---|---|
+//! | [`system`] | files, hashes, child processes, errors and reports |
+//! | [`manifest`] | `manifest.toml`, checked |
+//! | [`project`] | a manifest in its folder, the cache, and changes that happen whole or not at all |
+//! | [`sources`] | from a pin to a snapshot of its files; upstream's history |
+//! | [`series`] | patches, applied and audited in memory |
+//! | [`trees`] | the prepared trees: `prepare`, `export` and `bump` |
+//! | [`builds`] | components, their results, and `dist/PROFILE` |
+//! | [`releases`] | `dist`, `verify`, `diff` and `reproduce` |
+//! | [`cli`] | the command line and the terminal |
+//!
+//! The library prints nothing. It reports to the [`system::report::Sink`] that its caller supplies.
 
-pub mod audit;
-pub mod build;
-pub mod bump;
-pub mod cache;
-pub mod clean;
+pub mod builds;
 pub mod cli;
-pub mod digest;
-pub mod disk;
-pub mod dist;
-pub mod error;
-pub mod export;
-pub mod fetch;
-pub mod gitlink;
-pub mod init;
 pub mod manifest;
-pub mod patched;
-pub mod prepare;
-pub mod process;
 pub mod project;
-pub mod proof;
-pub mod release;
-pub mod report;
+pub mod releases;
 pub mod series;
-pub mod source;
-pub mod status;
-pub mod store;
-pub mod transaction;
+pub mod sources;
+pub mod system;
+pub mod trees;
+
+// The paths that release 0.1.0 gave these modules.
+#[doc(hidden)]
+pub use self::{
+    builds as build,
+    builds::{clean, layout as dist, status},
+    project::{cache, transaction},
+    releases::{dist as release, proof},
+    series::{audit, init, patched},
+    sources as source,
+    sources::store,
+    system::{digest, disk, error, process},
+    trees::{bump, export, fetch, gitlink, prepare},
+};
+
+#[doc(hidden)]
+pub mod report {
+    pub use crate::cli::terminal::{data, set_quiet, shows_bars};
+    pub use crate::system::report::*;
+}

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cargo_metadata::{DependencyKind, Metadata, MetadataCommand};
 
 use super::recipe::Site;
 use super::run::Job;
 use super::{environment, link};
 use crate::manifest::CargoRecipe;
-use crate::process;
-use crate::source::crates::{cargo_configs, cargo_home};
+use crate::sources::crates::{cargo_configs, cargo_home};
+use crate::system::process;
 
 /// Components of one tree share cargo's folder, and so its compiled dependencies.
 fn target_folder(site: &Site<'_>) -> PathBuf {
@@ -59,8 +59,9 @@ pub(super) fn add_to(job: &mut Job, site: &Site<'_>, recipe: &CargoRecipe) -> Re
     if let (Some(linker), Some(target)) = (linker(recipe), &recipe.target) {
         // dlltool puts temporary paths into symbol names, and the linker puts the time into the header.
         flags.extend(["-Cstrip=symbols", "-Clink-arg=-Wl,--no-insert-timestamp"].map(String::from));
-        let forge = std::env::current_exe().context("cannot find this program")?;
+        let forge = link::stand_in(site.project)?;
         settings.push(format!("target.{target}.linker={}", toml::Value::from(forge.to_string_lossy().as_ref())));
+        flags.push(format!("-Cdlltool={}", forge.display()));
         job.set(link::VARIABLE, linker);
     } else if recipe.target.as_ref().map_or(cfg!(target_env = "msvc"), |target| target.ends_with("msvc")) {
         flags.extend(["-Clink-arg=/Brepro", "-Clink-arg=/PDBALTPATH:%_PDB%"].map(String::from));
@@ -100,7 +101,10 @@ pub fn metadata(folder: &Path, arguments: &[&str]) -> Result<Metadata> {
 pub(super) fn inputs(root: &Path, recipe: &CargoRecipe) -> Result<Vec<PathBuf>> {
     let workspace = metadata(root, &["--no-deps"])?;
     let folder = |package: &cargo_metadata::Package| package.manifest_path.parent().map(PathBuf::from);
-    let is_wanted = |name: &str| recipe.package.as_ref().is_none_or(|wanted| wanted == name);
+    // A glob, a version or another's crate is no member's name, and then every member counts.
+    let named = recipe.packages();
+    let is_member = |name: &&str| workspace.packages.iter().any(|package| package.name.as_str() == *name);
+    let is_wanted = |name: &str| named.is_empty() || !named.iter().all(is_member) || named.contains(&name);
     let mut waiting: Vec<PathBuf> =
         workspace.packages.iter().filter(|package| is_wanted(&package.name)).filter_map(folder).collect();
     // `[patch]` swaps a registry's crate for a folder without showing in any list of dependencies.

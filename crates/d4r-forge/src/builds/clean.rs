@@ -2,10 +2,11 @@
 
 use anyhow::{Result, bail};
 
-use crate::error::fail;
-use crate::prepare::{self, BRANCH, Tree, UPSTREAM_BRANCH};
 use crate::project::{BUILD_OUTPUT, Project};
-use crate::{disk, report, store};
+use crate::sources::store;
+use crate::system::error::fail;
+use crate::system::{disk, report};
+use crate::trees::prepare::{self, BRANCH, Tree, UPSTREAM_BRANCH};
 
 /// Removes the dists, the build folders and the prepared trees. A tree with work in it stays, or with `force` is saved.
 pub fn clean(project: &Project, force: bool) -> Result<()> {
@@ -38,7 +39,7 @@ pub fn clean(project: &Project, force: bool) -> Result<()> {
             name.starts_with(&format!(".{profile}."))
                 || (is_archive && name.starts_with(&format!("{}-", manifest.name)))
         };
-        if path.join(crate::dist::RECORD).is_file() || manifest.profiles.keys().any(is_of) {
+        if path.join(crate::builds::layout::RECORD).is_file() || manifest.profiles.keys().any(is_of) {
             disk::remove(&path)?;
         }
     }

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use crate::error::usage;
-use crate::process::Environment;
+use crate::system::error::usage;
+use crate::system::process::Environment;
 
 /// Variables that pass through, in any case. A final `*` stands for any ending. None counts in a fingerprint.
 #[rustfmt::skip]

@@ -7,11 +7,11 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use super::memo::Memo;
-use crate::digest::Sha256;
-use crate::disk;
 use crate::manifest::{Component, Pin, Recipe, Template};
 use crate::project::{BUILD_OUTPUT, MANIFEST, Project};
-use crate::source::download::local_path;
+use crate::sources::download::local_path;
+use crate::system::digest::Sha256;
+use crate::system::disk;
 
 /// Each file's hash and kind.
 pub type Inputs = BTreeMap<PathBuf, String>;

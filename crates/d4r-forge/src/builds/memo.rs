@@ -7,8 +7,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Sha256;
-use crate::disk::{self, At, Stat};
+use crate::system::digest::Sha256;
+use crate::system::disk::{self, At, Stat};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Facts {

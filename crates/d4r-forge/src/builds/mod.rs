@@ -1,15 +1,18 @@
 //! `build`: runs the components whose fingerprints the cache lacks, and lays out `dist/PROFILE/`.
 
 pub mod cargo;
+pub mod clean;
 mod environment;
 mod hip;
 mod inputs;
+pub mod layout;
 pub mod link;
 mod memo;
 mod outputs;
 mod recipe;
 mod run;
 mod state;
+pub mod status;
 mod tools;
 
 use std::collections::BTreeMap;
@@ -20,11 +23,11 @@ use anyhow::{Context, Result, anyhow, bail};
 pub use self::outputs::{Built, Output};
 use self::run::Runner;
 pub use self::state::{Assessment, Assessor, Sources};
-use crate::error::fail;
 use crate::manifest::{Component, Profile};
-use crate::prepare::{self, OnWork, Tree};
 use crate::project::Project;
-use crate::{dist, report};
+use crate::system::error::fail;
+use crate::system::report;
+use crate::trees::prepare::{self, OnWork, Tree};
 
 /// Prepares the profile's sources, builds what is stale and lays out the dist. The caller holds the project's lock.
 pub fn build(project: &Project, profile: &Profile, jobs: usize) -> Result<()> {
@@ -60,7 +63,7 @@ pub fn build(project: &Project, profile: &Profile, jobs: usize) -> Result<()> {
         }
     }
     assessor.save()?;
-    dist::lay_out(project, profile, &sources, &built?)
+    layout::lay_out(project, profile, &sources, &built?)
 }
 
 /// Gives each component a thread, which waits for its needs and then for a free job.

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::memo::Memo;
 use super::state::Assessment;
-use crate::cache::Shelf;
-use crate::digest::{Fingerprint, Sha256};
-use crate::disk::{self, At};
 use crate::project::Project;
+use crate::project::cache::Shelf;
+use crate::system::digest::{Fingerprint, Sha256};
+use crate::system::disk::{self, At};
 
 /// One file that a component made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,7 +87,7 @@ pub(super) fn store(
             for file in files_of(made)? {
                 let inside = String::from_utf8(disk::relative(made, &file)).context("an output's name is not UTF-8")?;
                 let path = if inside.is_empty() { path.clone() } else { format!("{path}/{inside}") };
-                crate::dist::check_path(&path).map_err(|reason| anyhow!(reason))?;
+                crate::manifest::reserved::check_path(&path).map_err(|reason| anyhow!(reason))?;
                 ensure!(!built.files.contains_key(&path), "two outputs are named {path}");
                 let executable = disk::is_executable(&file.metadata().at("read", &file)?) == Some(true);
                 built.files.insert(path.clone(), Output::copy(&file, &built.folder().join(path), executable)?);

@@ -11,9 +11,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::tools;
-use crate::disk::{self, At};
-use crate::process::{self, Environment};
-use crate::report;
+use crate::system::disk::{self, At};
+use crate::system::process::{self, Environment};
+use crate::system::report;
 
 const TAIL_LINES: usize = 25;
 const TAIL_BYTES: u64 = 16 << 10;

@@ -8,12 +8,12 @@ use anyhow::{Result, anyhow};
 use super::memo::Memo;
 use super::outputs::Built;
 use super::{environment, inputs, recipe, tools};
-use crate::digest::{Fingerprint, Sha256};
-use crate::disk;
-use crate::error::fail;
 use crate::manifest::{Component, Recipe};
-use crate::prepare::{Survey, Tree};
 use crate::project::Project;
+use crate::system::digest::{Fingerprint, Sha256};
+use crate::system::disk;
+use crate::system::error::fail;
+use crate::trees::prepare::{Survey, Tree};
 
 /// Prepared trees, by source.
 pub type Sources = BTreeMap<String, Survey>;

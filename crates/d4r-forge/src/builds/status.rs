@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::build::{Assessor, Built, Sources};
-use crate::dist::{self, DistRecord};
+use crate::builds::layout::{self, DistRecord};
+use crate::builds::{Assessor, Built, Sources};
 use crate::manifest::{Component, Profile, Source};
-use crate::prepare::{Survey, Tree};
 use crate::project::Project;
 use crate::series::Series;
-use crate::{gitlink, report};
+use crate::system::report;
+use crate::trees::gitlink;
+use crate::trees::prepare::{Survey, Tree};
 
 /// Where something stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -180,7 +181,8 @@ fn dist_row(project: &Project, profile: &Profile, current: &Sources, built: &BTr
     let sources = profile.sources.iter().filter(|name| !current.contains_key(*name));
     let waiting = sources.chain(profile.components.iter().filter(|name| !built.contains_key(*name)));
     let mut reasons: Vec<String> = waiting.map(|name| format!("{name} is out of date")).collect();
-    if reasons.is_empty() && !dist::is_current(project, profile, &DistRecord::new(project, profile, current, built)?) {
+    if reasons.is_empty() && !layout::is_current(project, profile, &DistRecord::new(project, profile, current, built)?)
+    {
         reasons.push("its files are not those of the current build".into());
     }
     Ok(row(&profile.name, if reasons.is_empty() { State::Ready } else { State::Stale }, reasons))

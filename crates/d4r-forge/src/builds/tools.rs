@@ -10,10 +10,10 @@ use anyhow::{Context, Result};
 
 use super::memo::Memo;
 use super::{cargo, environment, recipe};
-use crate::digest::Sha256;
 use crate::manifest::{Component, Recipe};
-use crate::process;
 use crate::project::Project;
+use crate::system::digest::Sha256;
+use crate::system::process;
 
 /// Programs that stand in for others, so that the file stays the same while the version changes.
 const LAUNCHERS: [&str; 6] = ["cargo", "rustc", "rustup", "ccache", "sccache", "mise"];

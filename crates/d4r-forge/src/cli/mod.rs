@@ -2,6 +2,7 @@
 
 mod release;
 mod series;
+pub(crate) mod terminal;
 mod tree;
 
 use std::path::PathBuf;
@@ -10,12 +11,12 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::build::link;
-use crate::cache::Cache;
-use crate::error::{exit_status, usage};
+use crate::builds::link;
 use crate::manifest::Source;
 use crate::project::Project;
-use crate::report;
+use crate::project::cache::Cache;
+use crate::system::error::{exit_status, usage};
+use crate::system::report;
 
 /// Pins upstream sources, applies patch series and builds a reproducible dist.
 #[derive(Parser)]
@@ -67,7 +68,7 @@ enum Command {
     Audit(series::Audit),
     Export(series::Export),
     Bump(series::Bump),
-    Init(crate::init::Init),
+    Init(crate::series::init::Init),
     Fetch(tree::Fetch),
     Clean(tree::Clean),
     /// Print the manifest's JSON Schema, for editors
@@ -95,7 +96,7 @@ impl Command {
             Self::Diff(command) => command.run(),
             Self::ReproduceOnce(command) => command.run(global.project()?),
             Self::Schema => {
-                report::data(crate::manifest::SCHEMA.as_bytes());
+                terminal::data(crate::manifest::SCHEMA.as_bytes());
                 Ok(())
             }
             Self::Audit(command) => command.run(&global.project()?),
@@ -112,7 +113,7 @@ impl Command {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "d4r-forge", &mut script);
                 // clap_complete spells a name with a hyphen in two ways for bash, so no command's options would match.
-                report::data(&bstr::ByteSlice::replace(&script[..], "d4r__subcmd__forge", "d4r__forge"));
+                terminal::data(&bstr::ByteSlice::replace(&script[..], "d4r__subcmd__forge", "d4r__forge"));
                 Ok(())
             }
         }
@@ -152,14 +153,13 @@ impl Selection {
 }
 
 fn run() -> Result<u8> {
-    // rustc's arguments for a linker name an output; no command of ours has `-o`.
     if let Some(linker) = std::env::var_os(link::VARIABLE)
-        && std::env::args_os().any(|word| word == "-o" || word.as_encoded_bytes().starts_with(b"@"))
+        && link::is_call(std::env::args_os())
     {
         return link::run(&linker, std::env::args_os().skip(1));
     }
     let Arguments { global, command } = Arguments::parse();
-    report::set_quiet(global.quiet);
+    terminal::set_quiet(global.quiet);
     if let Some(folder) = &global.folder {
         std::env::set_current_dir(folder).with_context(|| usage(format!("cannot change to {}", folder.display())))?;
     }
@@ -168,6 +168,7 @@ fn run() -> Result<u8> {
 
 /// Runs the command that this process was started with.
 pub fn main() -> ExitCode {
+    terminal::set_quiet(false);
     ExitCode::from(run().unwrap_or_else(|error| {
         report::error(&error);
         exit_status(&error)

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 
-use crate::error::fail;
 use crate::project::Project;
-use crate::proof::{self, Contents, reproduce};
-use crate::release::{self, Options, sign};
-use crate::report;
+use crate::releases::dist::{self, Options, sign};
+use crate::releases::proof::{self, Contents, reproduce};
+use crate::system::error::fail;
+use crate::system::report;
 
 /// Check dist/PROFILE, and pack it into release archives
 #[derive(Args)]
@@ -34,7 +34,7 @@ impl Dist {
         let profile = project.manifest.profile(self.profile.as_deref())?;
         let key = self.sign.as_deref().map(sign::read_secret_key).transpose()?;
         let _lock = project.lock()?;
-        let files = release::release(project, profile, &Options { allow_dirty: self.allow_dirty, checks: true, key })?;
+        let files = dist::release(project, profile, &Options { allow_dirty: self.allow_dirty, checks: true, key })?;
         files.iter().for_each(|file| report::result(project.show(file)));
         Ok(())
     }
@@ -100,7 +100,7 @@ impl Reproduce {
         let recorded = published.as_ref().map(Contents::record).transpose()?.map(|record| record.profile);
         let profile = project.manifest.profile(self.profile.or(recorded).as_deref())?;
         for name in &profile.sources {
-            if !crate::prepare::Tree::survey(&project.tree(name))?.work().is_empty() {
+            if !crate::trees::prepare::Tree::survey(&project.tree(name))?.work().is_empty() {
                 report::warn(format_args!("{name} has work that its patches lack; this builds without it"));
             }
         }

@@ -3,9 +3,12 @@
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 
-use crate::error::fail;
+use super::terminal;
 use crate::project::Project;
-use crate::{audit, bump, export, report};
+use crate::series::audit;
+use crate::system::error::fail;
+use crate::system::report;
+use crate::trees::{bump, export};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -47,9 +50,9 @@ impl Audit {
         let audit = audit::Report::new(project, &sources, &self.against)?;
         match self.format {
             Format::Text => report::result(audit.to_text()),
-            Format::Json => report::data((serde_json::to_string(&audit)? + "\n").as_bytes()),
-            Format::Markdown => report::data(audit.to_markdown().as_bytes()),
-            Format::Html => report::data(audit.to_html().as_bytes()),
+            Format::Json => terminal::json(&serde_json::to_string(&audit)?),
+            Format::Markdown => terminal::data(audit.to_markdown().as_bytes()),
+            Format::Html => terminal::data(audit.to_html().as_bytes()),
         }
         match audit.conflicts() {
             0 => Ok(()),

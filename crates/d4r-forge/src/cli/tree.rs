@@ -5,10 +5,13 @@ use std::num::NonZeroUsize;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 
-use super::Selection;
-use crate::prepare::{self, OnWork};
+use super::{Selection, terminal};
+use crate::builds;
+use crate::builds::{clean, status};
 use crate::project::Project;
-use crate::{build, clean, fetch, report, status};
+use crate::system::report;
+use crate::trees::fetch;
+use crate::trees::prepare::{self, OnWork};
 
 /// Fetch, verify and patch sources into build/src/NAME
 #[derive(Args)]
@@ -56,7 +59,7 @@ impl Build {
         let profile = project.manifest.profile(self.profile.as_deref())?;
         let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let _lock = project.lock()?;
-        build::build(project, profile, jobs)
+        builds::build(project, profile, jobs)
     }
 }
 
@@ -87,7 +90,7 @@ impl Status {
         let status = status::Status::of(project, profile)?;
         match self.format {
             Format::Text => report::result(status.to_text()),
-            Format::Json => report::data((serde_json::to_string_pretty(&status)? + "\n").as_bytes()),
+            Format::Json => terminal::json(&serde_json::to_string_pretty(&status)?),
         }
         Ok(())
     }

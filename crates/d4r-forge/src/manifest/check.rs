@@ -9,9 +9,9 @@ use toml::Spanned;
 use super::diagnostic::{Checked, Problem};
 use super::raw::{self, Text, Texts};
 use super::{FORMAT, Manifest, Profile, check_component, check_release, check_source};
-use crate::disk::is_windows_name;
-use crate::error::{Failure, suggestion, usage};
-use crate::project::MANIFEST;
+use crate::manifest::MANIFEST;
+use crate::system::disk::is_windows_name;
+use crate::system::error::{Failure, suggestion, usage};
 
 /// Reads and checks a manifest. The error points at the line.
 pub fn parse(bytes: &[u8]) -> Result<Manifest, Failure> {

@@ -9,7 +9,7 @@ use super::check::{each, inner_path, key, name, only, reference, required, strin
 use super::diagnostic::{Checked, Problem};
 use super::raw::{self, Kind, Text};
 use super::{CargoRecipe, Component, HipRecipe, Manifest, Placeholder, Recipe, Template};
-use crate::error::suggestion;
+use crate::system::error::suggestion;
 
 const HOSTS: [&str; 3] = ["linux", "macos", "windows"];
 
@@ -49,6 +49,7 @@ fn recipe(owner: &Text, raw: &raw::Component, template: &dyn Fn(&Text) -> Checke
     let keys = [
         key("run", &raw.run),
         key("package", &raw.package),
+        key("packages", &raw.packages),
         key("target", &raw.target),
         key("cargo-profile", &raw.cargo_profile),
         key("args", &raw.args),
@@ -71,13 +72,16 @@ fn recipe(owner: &Text, raw: &raw::Component, template: &dyn Fn(&Text) -> Checke
             Recipe::Command(commands.collect::<Checked<_>>()?)
         }
         Kind::Cargo => {
-            only(&keys, &["package", "target", "cargo-profile", "args", "rustflags"], "a cargo component")?;
+            only(&keys, &["package", "packages", "target", "cargo-profile", "args", "rustflags"], "a cargo component")?;
+            // They are arguments like any other, and all that reads the recipe finds them there.
+            let packages: Vec<String> = each(&raw.packages, name)?;
+            let packages = packages.into_iter().flat_map(|package| ["--package".to_owned(), package]).map(Template);
             let name = |text: &Option<Text>| text.as_ref().map(name).transpose();
             Recipe::Cargo(CargoRecipe {
                 package: name(&raw.package)?,
                 target: name(&raw.target)?,
                 profile: name(&raw.cargo_profile)?.unwrap_or_else(|| "release".into()),
-                args: each(&raw.args, template)?,
+                args: packages.chain(each::<_, Vec<_>>(&raw.args, template)?).collect(),
                 rustflags: each(&raw.rustflags, template)?,
             })
         }
@@ -148,7 +152,7 @@ fn dist_path(text: &Text) -> Checked<String> {
     if Template(path.clone()).placeholders().any(is_place) {
         return Err(Problem::at(text, "a path in the dist is relative to the dist, and may hold only `{exe}`"));
     }
-    crate::dist::check_path(&path).map_err(|reason| Problem::at(text, reason))?;
+    super::reserved::check_path(&path).map_err(|reason| Problem::at(text, reason))?;
     Ok(path)
 }
 

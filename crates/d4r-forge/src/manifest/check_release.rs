@@ -10,7 +10,7 @@ use super::check::{each, inner_path, name, reference};
 use super::diagnostic::{Checked, Problem};
 use super::raw::{self, Severity, Text, Texts};
 use super::release::{CodeObjects, Forbid, Globs, Rules};
-use crate::release::spdx::License;
+use crate::manifest::license::License;
 
 pub(super) fn check(manifest: &raw::Manifest) -> Checked<Rules> {
     let raw = &manifest.release;
@@ -35,8 +35,10 @@ pub(super) fn check(manifest: &raw::Manifest) -> Checked<Rules> {
 }
 
 fn license(text: &Text) -> Checked<License> {
-    License::parse(text.get_ref()).ok_or_else(|| {
-        Problem::at(text, "this is not an SPDX expression").hint("write it like `MIT OR Apache-2.0` or `GPL-3.0-only`")
+    License::declared(text.get_ref()).map_err(|error| {
+        let term = error.original.get(error.span).filter(|term| !term.is_empty()).map(|term| format!(" `{term}`"));
+        Problem::at(text, format!("this is not an SPDX expression: {}{}", error.reason, term.unwrap_or_default()))
+            .hint("write it like `MIT OR Apache-2.0` or `GPL-3.0-only`; a licence of your own is `LicenseRef-NAME`")
     })
 }
 

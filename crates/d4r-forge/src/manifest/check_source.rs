@@ -4,7 +4,7 @@ use super::check::{each, inner_path, key, name, only, required, string};
 use super::diagnostic::{Checked, Problem};
 use super::raw::{self, Text};
 use super::{ArchivePin, CratePin, GitPin, Pin, Source, Tracked};
-use crate::digest::Sha256;
+use crate::system::digest::Sha256;
 
 pub(super) fn check(owner: &Text, raw: &raw::Source) -> Checked<Source> {
     let keys = [

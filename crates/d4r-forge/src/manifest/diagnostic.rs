@@ -5,8 +5,8 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use toml::Spanned;
 
-use crate::error::{Failure, suggestion, usage};
-use crate::project::MANIFEST;
+use crate::manifest::MANIFEST;
+use crate::system::error::{Failure, suggestion, usage};
 
 /// Other tools' words for our keys.
 const SYNONYMS: [(&str, &str); 12] = [

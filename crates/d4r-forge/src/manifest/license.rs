@@ -1,7 +1,6 @@
-//! SPDX licence expressions, read just far enough to tell whether they oblige a distributor to ship source.
+//! SPDX licence expressions, and whether they oblige a distributor to ship source.
 
-use std::iter::Peekable;
-use std::str::SplitWhitespace;
+use spdx::{Expression, ParseMode};
 
 /// A licence, or a choice or combination of licences.
 #[derive(Clone, Debug)]
@@ -12,49 +11,39 @@ pub struct License {
     pub is_gpl: bool,
 }
 
-type Words<'a> = Peekable<SplitWhitespace<'a>>;
+/// Old crates write `/` for `OR`, and `GPL-2.0+`.
+const SYNTAX: ParseMode = ParseMode { allow_imprecise_license_names: false, ..ParseMode::LAX };
 
 impl License {
-    /// Reads an expression. As in old crates, `/` stands for `OR`. Identifiers are not looked up.
+    /// Reads what a project declares. Each identifier must be SPDX's, or start with `LicenseRef-`.
+    pub fn declared(text: &str) -> Result<Self, spdx::ParseError> {
+        // SPDX matches identifiers in any case.
+        let known = |word: &str| {
+            let licenses = spdx::identifiers::LICENSES.iter().map(|license| license.name);
+            let mut names = licenses.chain(spdx::identifiers::EXCEPTIONS.iter().map(|exception| exception.name));
+            let name = word.trim_end_matches(is_separator);
+            names.find(|known| known.eq_ignore_ascii_case(name)).map_or(word.into(), |known| word.replace(name, known))
+        };
+        Self::read(&text.split_inclusive(is_separator).map(known).collect::<String>(), SYNTAX)
+    }
+
+    /// Reads what an upstream states. It is not ours to correct, so an unknown identifier counts by its name.
     pub fn parse(text: &str) -> Option<Self> {
+        Self::declared(text).or_else(|_| Self::read(text, ParseMode { allow_unknown: true, ..SYNTAX })).ok()
+    }
+
+    fn read(text: &str, mode: ParseMode) -> Result<Self, spdx::ParseError> {
         let expression = text.replace('/', " OR ").split_whitespace().collect::<Vec<_>>().join(" ");
-        let spaced = expression.replace('(', " ( ").replace(')', " ) ");
-        let mut words = spaced.split_whitespace().peekable();
-        let is_gpl = choice(&mut words)?;
-        words.next().is_none().then_some(Self { expression, is_gpl })
+        let has_way_round = Expression::parse_mode(&expression, mode)?.evaluate(|term| {
+            let name = term.license.to_string().to_ascii_uppercase();
+            !["GPL", "LGPL", "AGPL"].iter().any(|family| name.trim_start_matches("LICENSEREF-").starts_with(family))
+        });
+        Ok(Self { expression, is_gpl: !has_way_round })
     }
 }
 
-fn choice(words: &mut Words<'_>) -> Option<bool> {
-    let mut is_gpl = combination(words)?;
-    while words.next_if_eq(&"OR").is_some() {
-        is_gpl &= combination(words)?;
-    }
-    Some(is_gpl)
-}
-
-fn combination(words: &mut Words<'_>) -> Option<bool> {
-    let mut is_gpl = single(words)?;
-    while words.next_if_eq(&"AND").is_some() {
-        is_gpl |= single(words)?;
-    }
-    Some(is_gpl)
-}
-
-fn single(words: &mut Words<'_>) -> Option<bool> {
-    if words.next_if_eq(&"(").is_some() {
-        return choice(words).filter(|_| words.next() == Some(")"));
-    }
-    let name = identifier(words)?.to_ascii_uppercase();
-    if words.next_if_eq(&"WITH").is_some() {
-        identifier(words)?;
-    }
-    Some(["GPL", "LGPL", "AGPL"].iter().any(|family| name.starts_with(family)))
-}
-
-fn identifier<'a>(words: &mut Words<'a>) -> Option<&'a str> {
-    let is_name = |word: &&str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-.+:".contains(c));
-    words.next().filter(is_name).filter(|word| !["OR", "AND", "WITH"].contains(word))
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || "()/+".contains(c)
 }
 
 #[cfg(test)]
@@ -73,5 +62,15 @@ mod tests {
         for text in ["", "MIT OR", "(MIT", "the GPL", "MIT, ISC"] {
             assert_eq!(is_gpl(text), None, "{text}");
         }
+    }
+
+    #[test]
+    fn a_declared_licence_must_be_spelt_as_spdx_lists_it() {
+        for text in ["GLP-3.0", "MIT OR Apache-2", "GPLv3", "MIT WITH no-such-exception"] {
+            assert!(License::declared(text).is_err(), "{text}");
+        }
+        let declared = License::declared("(gpl-3.0-ONLY AND LicenseRef-Own)").unwrap();
+        assert_eq!((declared.expression.as_str(), declared.is_gpl), ("(GPL-3.0-only AND LicenseRef-Own)", true));
+        assert!(License::parse("GPLv3").unwrap().is_gpl);
     }
 }

@@ -5,9 +5,11 @@ mod check_component;
 mod check_release;
 mod check_source;
 mod diagnostic;
+pub mod license;
 pub mod raw;
 pub mod release;
 mod repin;
+pub mod reserved;
 mod template;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,9 +24,11 @@ pub use self::check::parse;
 pub use self::raw::Limits;
 pub use self::repin::repin;
 pub use self::template::{Placeholder, Template};
-use crate::digest::Sha256;
-use crate::error::usage;
+use crate::system::digest::Sha256;
+use crate::system::error::usage;
 
+/// The manifest's file name.
+pub const MANIFEST: &str = "manifest.toml";
 /// The newest manifest format that this forge reads.
 pub const FORMAT: i64 = 1;
 /// The JSON Schema of [`raw`], for editors. A test keeps it current.
@@ -215,6 +219,17 @@ pub struct CargoRecipe {
     pub args: Vec<Template>,
     /// More flags for rustc.
     pub rustflags: Vec<Template>,
+}
+
+impl CargoRecipe {
+    /// The packages that it names, by its key or among its arguments; none if it may build any of the workspace.
+    pub fn packages(&self) -> Vec<&str> {
+        let words: Vec<&str> = self.args.iter().map(|word| word.0.as_str()).collect();
+        let separate = words.windows(2).filter(|pair| ["--package", "-p"].contains(&pair[0])).map(|pair| pair[1]);
+        let joined = words.iter().filter_map(|word| word.strip_prefix("--package=").or(word.strip_prefix("-p")));
+        let named = self.package.as_deref().into_iter().chain(separate).chain(joined.filter(|name| !name.is_empty()));
+        named.filter(|_| !words.contains(&"--workspace") && !words.contains(&"--all")).collect()
+    }
 }
 
 /// The keys of `kind = "hip"`.

@@ -149,6 +149,8 @@ pub struct Component {
     pub run: Option<Spanned<Vec<Texts>>>,
     /// cargo: the package of a workspace.
     pub package: Option<Text>,
+    /// cargo: more packages, built by the same call, so that what they share is compiled once.
+    pub packages: Option<Texts>,
     /// cargo: the target triple. Default: the host.
     pub target: Option<Text>,
     /// cargo: cargo's profile. Default: `release`.

@@ -8,8 +8,8 @@ use globset::GlobSet;
 use regex::bytes::Regex;
 
 use super::raw::Severity;
-use crate::digest::Sha256;
-use crate::release::spdx::License;
+use crate::manifest::license::License;
+use crate::system::digest::Sha256;
 
 /// `[release]`, and the `license` and `exports` keys of the other tables.
 #[derive(Clone, Debug)]

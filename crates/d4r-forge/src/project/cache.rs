@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::disk::{self, At, Lock};
-use crate::error::fail;
+use crate::system::disk::{self, At, Lock};
+use crate::system::error::fail;
 
 /// The kinds of entry, each in a folder of its own.
 #[derive(Clone, Copy)]

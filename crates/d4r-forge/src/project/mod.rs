@@ -1,16 +1,17 @@
 //! A manifest in its place: where things lie beside it, and the settings of this run.
 
+pub mod cache;
+pub mod transaction;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cache::Cache;
-use crate::disk::{At, Lock};
-use crate::error::{fail, usage};
+pub use crate::manifest::MANIFEST;
 use crate::manifest::{self, Manifest};
-
-/// The manifest's file name.
-pub const MANIFEST: &str = "manifest.toml";
+use crate::project::cache::Cache;
+use crate::system::disk::{At, Lock};
+use crate::system::error::{fail, usage};
 
 /// The folders of `build/` that hold only what a build can make again.
 pub const BUILD_OUTPUT: [&str; 6] = ["cargo", "logs", "out", "state", "tmp", "work"];
@@ -44,7 +45,7 @@ impl Project {
     pub fn lock(&self) -> Result<Lock> {
         let lock = Lock::acquire(&self.build(".lock"), "this project")?;
         // That may change the manifest, which this run has already read.
-        let is_finished = crate::transaction::finish(self)?;
+        let is_finished = crate::project::transaction::finish(self)?;
         ensure!(!is_finished, fail("an earlier run was cut short, and is now complete").hint("run the command again"));
         Ok(lock)
     }
@@ -67,7 +68,7 @@ impl Project {
     /// `path` as messages give it: relative to the manifest where it lies below it.
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.root) {
-            Ok(inside) => String::from_utf8_lossy(&crate::disk::relative(Path::new(""), inside)).into_owned(),
+            Ok(inside) => String::from_utf8_lossy(&crate::system::disk::relative(Path::new(""), inside)).into_owned(),
             Err(_) => path.display().to_string(),
         }
     }

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use d4r_patch::{File, Mode};
 
-use crate::disk::{self, At};
 use crate::project::Project;
+use crate::system::disk::{self, At};
 
 /// Files to write and to remove.
 #[derive(Default)]
@@ -83,7 +83,7 @@ pub fn finish(project: &Project) -> Result<bool> {
             // `build/` may be on another file system.
             if disk::rename(&staged, &target).is_err() {
                 let beside = disk::with_suffix(&target, ".bak");
-                create(&beside, &crate::series::read_file(&staged)?)?;
+                create(&beside, &disk::read_file(&staged)?)?;
                 disk::rename(&beside, &target)?;
             }
         }

@@ -6,17 +6,17 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use d4r_patch::{Change, Moves, ObjectId, Tree};
 
-use crate::cache::Cache;
-use crate::error::{fail, usage};
 use crate::manifest::{self, Source};
-use crate::patched::Patched;
+use crate::project::cache::Cache;
+use crate::project::transaction::Transaction;
 use crate::project::{MANIFEST, Project};
+use crate::series::patched::Patched;
 use crate::series::{self, Draft, Keep, Series};
-use crate::source::Snapshot;
-use crate::source::history::{History, Log};
-use crate::store::{Discard, TreeView};
-use crate::transaction::Transaction;
-use crate::{disk, report};
+use crate::sources::Snapshot;
+use crate::sources::history::{History, Log};
+use crate::sources::store::{Discard, TreeView};
+use crate::system::error::{fail, usage};
+use crate::system::{disk, report};
 
 /// Start a manifest, or take over a fork's branch as a series
 #[derive(clap::Args)]
@@ -95,7 +95,7 @@ impl Init {
             } else {
                 quote(&name)
             };
-            let shown = crate::source::without_credentials(url);
+            let shown = crate::sources::without_credentials(url);
             text += &format!("\n[source.{key}]\ngit = {}\nrev = \"{pin}\"\n", quote(&shown));
             example = example.replace("\"up\"", &quote(&name));
             project.manifest = manifest::parse(text.replace(&quote(&shown), &quote(url)).as_bytes())?;

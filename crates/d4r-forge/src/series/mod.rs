@@ -1,5 +1,8 @@
 //! A source's patch files and overlay files, read from the project.
 
+pub mod audit;
+pub mod init;
+pub mod patched;
 mod rewrite;
 mod step;
 
@@ -14,12 +17,13 @@ use serde::{Deserialize, Serialize};
 pub use self::rewrite::{Draft, Keep, rewrite};
 use self::step::REFERENCE;
 pub use self::step::Step;
-use crate::digest::{Fingerprint, Sha256};
-use crate::disk::{self, At};
-use crate::error::usage;
 use crate::manifest::Source;
 use crate::project::Project;
-use crate::report;
+use crate::system::digest::{Fingerprint, Sha256};
+pub use crate::system::disk::read_file;
+use crate::system::disk::{self, At};
+use crate::system::error::usage;
+use crate::system::report;
 
 /// One file of a series.
 #[derive(Clone)]
@@ -86,7 +90,7 @@ impl Series {
         let modes = self.overlay.iter().filter(|(_, file)| file.mode != Mode::File);
         let modes: Vec<_> = modes.map(|(path, file)| (path.to_string(), file.mode.bits())).collect();
         Inputs {
-            pin: crate::source::identity(&source.pin),
+            pin: crate::sources::identity(&source.pin),
             patches: self.patches.iter().map(|patch| (patch.name.clone(), Sha256::of(&patch.bytes))).collect(),
             overlay: self.overlay.iter().map(|(path, file)| (path.to_string(), Sha256::of(&file.content))).collect(),
             options: format!("{strips:?} {modes:?}"),
@@ -163,15 +167,4 @@ fn read_overlay(folder: &Path) -> Result<Vec<(TreePath, File)>> {
     }
     files.sort_by(|a, b| a.0.cmp(&b.0));
     Ok(files)
-}
-
-/// A file or link on disk, as a tree would hold it.
-pub fn read_file(path: &Path) -> Result<File> {
-    let metadata = fs::symlink_metadata(path).at("read", path)?;
-    let mode = match disk::is_executable(&metadata) {
-        _ if metadata.is_symlink() => Mode::Symlink,
-        Some(true) => Mode::Executable,
-        _ => Mode::File,
-    };
-    Ok(File { mode, content: disk::content(path, &metadata)?.into() })
 }

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use d4r_patch::{Applied, ApplyError, Change, Edit, File, Mode, ObjectId, Patch, TreePath};
 
-use crate::error::fail;
 use crate::manifest::Source;
 use crate::project::Project;
 use crate::series::{Series, Step};
-use crate::source::Snapshot;
-use crate::store::{Commit, Discard, Entry, FileTree, Kind, Signature, Sink};
+use crate::sources::Snapshot;
+use crate::sources::store::{Commit, Discard, Entry, FileTree, Kind, Signature, Sink};
+use crate::system::error::fail;
 
 /// The subject of the commit that adds the overlay.
 pub const OVERLAY_SUBJECT: &str = "Add the overlay files";

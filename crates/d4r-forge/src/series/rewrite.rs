@@ -6,13 +6,13 @@ use anyhow::{Context, Result, ensure};
 use d4r_patch::{Author, Change, Description, Edit, Note, ObjectId, Tree, Unnamed};
 
 use super::{REFERENCE, Series, Step};
-use crate::disk;
 use crate::manifest::Source;
-use crate::patched::Patched;
 use crate::project::Project;
-use crate::source::Snapshot;
-use crate::store::{Discard, Signature, split_message};
-use crate::transaction::Transaction;
+use crate::project::transaction::Transaction;
+use crate::series::patched::Patched;
+use crate::sources::Snapshot;
+use crate::sources::store::{Discard, Signature, split_message};
+use crate::system::disk;
 
 /// One commit of the new series.
 pub struct Draft {

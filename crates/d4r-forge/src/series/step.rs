@@ -5,14 +5,14 @@ use d4r_patch::{Applied, Author, Edit, Moves, Patch, Tree};
 use serde::Deserialize;
 
 use super::{PatchFile, Series};
-use crate::digest::Sha256;
-use crate::disk::At;
-use crate::error::usage;
 use crate::manifest::raw::Mirrors;
 use crate::manifest::{Pin, Source};
 use crate::project::Project;
-use crate::source::download;
-use crate::source::git::{self, Remote};
+use crate::sources::download;
+use crate::sources::git::{self, Remote};
+use crate::system::digest::Sha256;
+use crate::system::disk::At;
+use crate::system::error::usage;
 
 /// The ending of a file that refers to a patch that lives elsewhere.
 pub const REFERENCE: &str = ".ref";

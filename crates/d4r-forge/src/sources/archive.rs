@@ -9,8 +9,8 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 use tar::EntryType;
 
-use crate::disk::At;
-use crate::report;
+use crate::system::disk::At;
+use crate::system::report;
 
 /// The most bytes of headers, long names and extended attributes between two members of a tarball.
 const MOST_HEADER_BYTES: u64 = 16 << 20;

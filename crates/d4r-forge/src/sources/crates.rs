@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::{download, not_cached};
-use crate::digest::Sha256;
-use crate::disk::{self, At};
-use crate::error::fail;
 use crate::manifest::CratePin;
 use crate::project::Project;
-use crate::{process, report};
+use crate::system::digest::Sha256;
+use crate::system::disk::{self, At};
+use crate::system::error::fail;
+use crate::system::{process, report};
 
 /// The pinned `.crate` file, in the cache.
 pub fn fetch(project: &Project, pin: &CratePin) -> Result<PathBuf> {

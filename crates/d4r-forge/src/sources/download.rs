@@ -10,12 +10,12 @@ use reqwest::blocking::Client;
 use reqwest::{StatusCode, Url, header};
 
 use super::{not_cached, without_credentials};
-use crate::cache::Shelf;
-use crate::digest::Sha256;
-use crate::disk::{self, At};
-use crate::error::{fail, usage};
 use crate::project::Project;
-use crate::report;
+use crate::project::cache::Shelf;
+use crate::system::digest::Sha256;
+use crate::system::disk::{self, At};
+use crate::system::error::{fail, usage};
+use crate::system::report;
 
 /// The longest pause between two rounds of attempts, whatever a server asks for.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);

@@ -8,11 +8,11 @@ use bstr::ByteSlice;
 use d4r_patch::{Mode, ObjectId};
 
 use super::{Contents, Snapshot, download, lfs, not_cached, without_credentials};
-use crate::error::fail;
-use crate::process::{self, Git};
 use crate::project::Project;
-use crate::report;
-use crate::store::{self, FileTree, Store};
+use crate::sources::store::{self, FileTree, Store};
+use crate::system::error::fail;
+use crate::system::process::{self, Git};
+use crate::system::report;
 
 /// A repository to fetch from.
 #[derive(Clone)]
@@ -130,7 +130,7 @@ fn fetch_commit(git: &Git, remote: &Remote, rev: ObjectId, folder: &Path) -> Res
     for depth in depths {
         remote.fetch(&Git::new(&history)?, depth, &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?;
         if Store::open(&history)?.has(rev) {
-            crate::disk::write(&history.join("refs/pin"), format!("{rev}\n"))?;
+            crate::system::disk::write(&history.join("refs/pin"), format!("{rev}\n"))?;
             let local = Remote { url: history.to_string_lossy().into_owned(), from_upstream: false };
             return local.fetch(git, &["--depth=1"], &["refs/pin:refs/pin"]);
         }

@@ -12,13 +12,13 @@ use d4r_patch::ObjectId;
 
 use super::git::{self, Remote};
 use super::{Snapshot, download, not_cached};
-use crate::cache::Shelf;
-use crate::digest::Sha256;
-use crate::error::{fail, usage};
-use crate::process::Git;
 use crate::project::Project;
-use crate::store::{self, Commit, Store};
-use crate::{disk, report};
+use crate::project::cache::Shelf;
+use crate::sources::store::{self, Commit, Store};
+use crate::system::digest::Sha256;
+use crate::system::error::{fail, usage};
+use crate::system::process::Git;
+use crate::system::{disk, report};
 
 const EVERYTHING: [&str; 3] = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD:refs/remote-head"];
 

@@ -10,9 +10,9 @@ use d4r_patch::{Mode, TreePath};
 
 use super::Contents;
 use super::archive::{self, Body, Member};
-use crate::error::fail;
 use crate::manifest::Limits;
-use crate::store::{self, Commit, Entry, FileTree, Kind, PackWriter, Signature, Sink, Store, TreeView};
+use crate::sources::store::{self, Commit, Entry, FileTree, Kind, PackWriter, Signature, Sink, Store, TreeView};
+use crate::system::error::fail;
 
 /// Small files are gathered up to this size and packed on all cores; larger ones are streamed.
 const BATCH_BYTES: usize = 16 << 20;
@@ -88,9 +88,9 @@ pub fn folder(folder: &Path, scratch: &Path) -> Result<TreeView> {
     for entry in walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git").build() {
         let entry = entry?;
         if entry.depth() > 0 && entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()) {
-            let file = crate::series::read_file(entry.path())?;
+            let file = crate::system::disk::read_file(entry.path())?;
             let stored = Entry { mode: file.mode, id: pack.put(Kind::Blob, &file.content)? };
-            tree.insert(&TreePath::new(crate::disk::relative(folder, entry.path()))?, stored)?;
+            tree.insert(&TreePath::new(crate::system::disk::relative(folder, entry.path()))?, stored)?;
         }
     }
     let id = tree.write(&mut pack)?;

@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 
 use super::git::Remote;
 use super::{Snapshot, not_cached};
-use crate::cache::{Cache, Shelf};
-use crate::digest::Sha256;
-use crate::error::fail;
-use crate::process::{self, Git};
 use crate::project::Project;
-use crate::store::{self, Store};
-use crate::{disk, report};
+use crate::project::cache::{Cache, Shelf};
+use crate::sources::store::{self, Store};
+use crate::system::digest::Sha256;
+use crate::system::error::fail;
+use crate::system::process::{self, Git};
+use crate::system::{disk, report};
 
 /// The LFS specification keeps a pointer below this size.
 pub(super) const LARGEST_POINTER: u64 = 1024;

@@ -7,6 +7,7 @@ pub mod git;
 pub mod history;
 mod import;
 pub mod lfs;
+pub mod store;
 pub mod versions;
 
 use std::fs;
@@ -18,13 +19,13 @@ use d4r_patch::ObjectId;
 use serde::{Deserialize, Serialize};
 
 pub use self::import::folder as import_folder;
-use crate::cache::Shelf;
-use crate::digest::Sha256;
-use crate::disk;
-use crate::error::{Failure, fail};
+use self::store::{Commit, FileTree, Store, TreeView};
 use crate::manifest::Pin;
 use crate::project::Project;
-use crate::store::{self, Commit, FileTree, Store, TreeView};
+use crate::project::cache::Shelf;
+use crate::system::digest::Sha256;
+use crate::system::disk;
+use crate::system::error::{Failure, fail};
 
 /// One upstream commit with its files and no history: a bare repository in the cache that never changes.
 pub struct Snapshot {

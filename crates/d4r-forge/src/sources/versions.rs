@@ -10,11 +10,11 @@ use serde::Deserialize;
 
 use super::crates::{self, cargo_home};
 use super::not_cached;
-use crate::digest::Sha256;
-use crate::error::{fail, usage};
 use crate::manifest::CratePin;
 use crate::project::Project;
-use crate::{disk, report};
+use crate::system::digest::Sha256;
+use crate::system::error::{fail, usage};
+use crate::system::{disk, report};
 
 /// One line of a registry's index.
 #[derive(Deserialize)]

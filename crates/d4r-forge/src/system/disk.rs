@@ -3,15 +3,16 @@
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
+use d4r_patch::Mode;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::report;
+use crate::system::report;
 
 /// Names the operation and the path in an I/O error.
 pub trait At<T> {
@@ -235,6 +236,29 @@ pub fn content(path: &Path, metadata: &Metadata) -> Result<Vec<u8>> {
     } else {
         bail!("{} is neither a file nor a link", path.display())
     }
+}
+
+/// A file or link on disk, as a tree would hold it.
+pub fn read_file(path: &Path) -> Result<d4r_patch::File> {
+    let metadata = fs::symlink_metadata(path).at("read", path)?;
+    let mode = match is_executable(&metadata) {
+        _ if metadata.is_symlink() => Mode::Symlink,
+        Some(true) => Mode::Executable,
+        _ => Mode::File,
+    };
+    Ok(d4r_patch::File { mode, content: content(path, &metadata)?.into() })
+}
+
+/// `path` with each `..` resolved by its text.
+pub fn normalized(path: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(result.pop()),
+            part => result.push(part),
+        }
+    }
+    result
 }
 
 /// `root` joined with a checked, `/`-separated path of a tree. Fails if this system cannot hold that name.

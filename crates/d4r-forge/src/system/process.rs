@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::error::fail;
+use crate::system::error::fail;
 
 /// A complete environment for a child.
 pub type Environment = BTreeMap<OsString, OsString>;

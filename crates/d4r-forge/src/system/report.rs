@@ -1,106 +1,116 @@
-//! Everything that is written to the terminal. Results go to standard output, progress and errors to standard error.
+//! What the library has to say. It goes to the one [`Sink`] of the process, and without one, nowhere.
 //!
-//! Text from upstreams passes through here, so control characters are shown as escapes and never interpreted.
+//! Text from upstreams passes through here, so whatever could steer a terminal or reorder a line arrives escaped.
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::OnceLock;
 
-use anstyle::{AnsiColor, Style};
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
-static QUIET: AtomicBool = AtomicBool::new(false);
-static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+/// One thing that the library says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// Progress: a verb such as `prepared`, and the rest of the line.
+    Step(&'a str, &'a str),
+    /// Something that the user should know, and that does not stop the work.
+    Warning(&'a str),
+    /// Why a part of the work stopped.
+    Error(&'a str),
+    /// What the user asked for.
+    Result(&'a str),
+}
 
-/// Hides progress; warnings and errors still show.
-pub fn set_quiet(quiet: bool) {
-    QUIET.store(quiet, Ordering::Relaxed);
+/// How far long work has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// In bytes, of this many if that is known.
+    Bytes(Option<u64>),
+    /// Only by the time that has passed.
+    Time,
+}
+
+/// Where reports go. Any thread may call it.
+pub trait Sink: Sync {
+    /// Takes one event.
+    fn report(&self, event: Event<'_>);
+
+    /// A bar for the library to advance, and to drop when the work ends.
+    fn progress(&self, _what: &str, _measure: Measure) -> ProgressBar {
+        ProgressBar::hidden()
+    }
+
+    /// Whether steps are dropped. A forge that this one starts is told the same.
+    fn is_quiet(&self) -> bool {
+        false
+    }
+}
+
+static SINK: OnceLock<&'static dyn Sink> = OnceLock::new();
+
+/// Supplies the sink. Only the first call of a process counts.
+pub fn set_sink(sink: &'static dyn Sink) {
+    SINK.get_or_init(|| sink);
 }
 
 /// Whether progress is hidden.
 pub fn is_quiet() -> bool {
-    QUIET.load(Ordering::Relaxed)
+    SINK.get().is_some_and(|sink| sink.is_quiet())
 }
 
-/// `text` with its control characters escaped, line feeds and tabs aside.
+/// Whether `c` steers a terminal, or changes the order or the lines in which text is shown.
+pub fn is_steering(c: char) -> bool {
+    let is_bidirectional = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2066}'..='\u{2069}');
+    (c.is_control() && c != '\n' && c != '\t') || is_bidirectional || matches!(c, '\u{2028}'..='\u{202e}')
+}
+
+/// `text` with its control and bidirectional characters escaped, line feeds and tabs aside.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    let hidden = |c: char| c.is_control() && c != '\n' && c != '\t';
-    if !text.contains(hidden) {
+    if !text.contains(is_steering) {
         return text.into();
     }
-    text.chars().map(|c| if hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars().map(|c| if is_steering(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-fn line(color: AnsiColor, label: &str, text: impl Display) {
-    let style = Style::new().bold().fg_color(Some(color.into()));
-    let line = format!("{style}{label}{style:#} {}\n", plain(&text.to_string()));
-    // There is nowhere left to report a failure to write to standard error.
-    let _ = BARS.suspend(|| anstream::stderr().write_all(line.as_bytes()));
+fn send(text: impl Display, report: impl FnOnce(&dyn Sink, &str)) {
+    if let Some(sink) = SINK.get() {
+        report(*sink, &plain(&text.to_string()));
+    }
 }
 
 /// One line of progress, such as `prepared zluda`.
 pub fn step(verb: &str, text: impl Display) {
-    if !QUIET.load(Ordering::Relaxed) {
-        line(AnsiColor::Green, verb, text);
-    }
+    send(text, |sink, text| sink.report(Event::Step(verb, text)));
 }
 
 /// Something that the user should know, and that does not stop the work.
 pub fn warn(text: impl Display) {
-    line(AnsiColor::Yellow, "warning:", text);
+    send(text, |sink, text| sink.report(Event::Warning(text)));
 }
 
 /// Why the work stopped.
 pub fn error(error: &anyhow::Error) {
-    line(AnsiColor::Red, "error:", crate::error::describe(error));
+    send(super::error::describe(error), |sink, text| sink.report(Event::Error(text)));
 }
 
-/// A result for people, on standard output.
+/// A result for people.
 pub fn result(text: impl Display) {
-    data(format!("{}\n", plain(&text.to_string())).as_bytes());
+    send(text, |sink, text| sink.report(Event::Result(text)));
 }
 
-/// A result for programs, on standard output, byte for byte. A reader that has gone away is no error.
-pub fn data(bytes: &[u8]) {
-    if let Err(error) = std::io::stdout().write_all(bytes)
-        && error.kind() != std::io::ErrorKind::BrokenPipe
-    {
-        line(AnsiColor::Red, "error:", format_args!("cannot write to standard output: {error}"));
-        std::process::exit(1);
-    }
-}
-
-/// Whether progress is drawn as bars, which takes a terminal.
-pub fn shows_bars() -> bool {
-    !QUIET.load(Ordering::Relaxed) && std::io::stderr().is_terminal()
-}
-
-fn bar(message: String, length: Option<u64>, template: &str) -> ProgressBar {
-    if !shows_bars() {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template(template).expect("the templates are constants").progress_chars("=> ");
-    let bar = length.map_or_else(ProgressBar::no_length, ProgressBar::new);
-    let bar = BARS.add(bar.with_style(style).with_message(plain(&message).into_owned()));
-    bar.enable_steady_tick(Duration::from_millis(200));
-    bar
+fn progress(what: &str, measure: Measure) -> ProgressBar {
+    SINK.get().map_or_else(ProgressBar::hidden, |sink| sink.progress(&plain(what), measure))
 }
 
 /// A bar that counts bytes. It vanishes when dropped.
 pub fn byte_bar(message: String, length: Option<u64>) -> ProgressBar {
-    let template = match length {
-        Some(_) => "{msg} [{bar:30}] {bytes}/{total_bytes} {bytes_per_sec}",
-        None => "{msg} {bytes} {bytes_per_sec}",
-    };
-    bar(message, length, template)
+    progress(&message, Measure::Bytes(length))
 }
 
 /// A spinner for work of unknown length. It vanishes when dropped.
 pub fn spinner(message: String) -> ProgressBar {
-    bar(message, None, "{spinner} {msg} {elapsed}")
+    progress(&message, Measure::Time)
 }
 
 /// `1 patch`, `2 patches`.

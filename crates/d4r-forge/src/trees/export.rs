@@ -6,16 +6,16 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use d4r_patch::{Edit, Mode, ObjectId, Tree as _, TreePath};
 
-use crate::error::fail;
 use crate::manifest::Source;
-use crate::patched::OVERLAY_SUBJECT;
-use crate::prepare::{self, OnWork, Survey, Tree};
 use crate::project::Project;
+use crate::project::transaction::Transaction;
+use crate::series::patched::OVERLAY_SUBJECT;
 use crate::series::{self, Draft, Keep, Series};
-use crate::source::Snapshot;
-use crate::store::{self, Commit, Store, TreeView};
-use crate::transaction::Transaction;
-use crate::{disk, report};
+use crate::sources::Snapshot;
+use crate::sources::store::{self, Commit, Store, TreeView};
+use crate::system::error::fail;
+use crate::system::{disk, report};
+use crate::trees::prepare::{self, OnWork, Survey, Tree};
 
 /// Writes the series, then prepares the tree from it so that both agree. Gives a line for each file changed.
 pub fn export(project: &Project, source: &Source) -> Result<Vec<String>> {

@@ -3,13 +3,13 @@
 use anyhow::{Context, Result};
 
 use crate::manifest::{Component, Recipe, Source};
-use crate::patched::Patched;
-use crate::prepare::Plan;
 use crate::project::Project;
 use crate::series::Series;
-use crate::source::Snapshot;
-use crate::store::Discard;
-use crate::{process, report};
+use crate::series::patched::Patched;
+use crate::sources::Snapshot;
+use crate::sources::store::Discard;
+use crate::system::{process, report};
+use crate::trees::prepare::Plan;
 
 /// Fetches a source's pin, submodules and large files. No tree is written.
 pub fn source(project: &Project, source: &Source) -> Result<()> {

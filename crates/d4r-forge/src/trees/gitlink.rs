@@ -9,7 +9,8 @@ use d4r_patch::{Mode, ObjectId};
 
 use crate::manifest::{Pin, Source};
 use crate::project::Project;
-use crate::{process, store};
+use crate::sources::store;
+use crate::system::process;
 
 /// The work tree that the project lies in.
 fn top(project: &Project) -> Option<&Path> {
@@ -41,7 +42,8 @@ pub fn update(project: &Project, source: &Source) -> Result<bool> {
     let (Pin::Git(pin), Some(top), Some(_)) = (&source.pin, top(project), difference(project, source)) else {
         return Ok(false);
     };
-    let path = String::from_utf8_lossy(&crate::disk::relative(top, &project.root.join(&source.name))).into_owned();
+    let path =
+        String::from_utf8_lossy(&crate::system::disk::relative(top, &project.root.join(&source.name))).into_owned();
     let git = process::Git::new(store::open_repository(top)?.path())?;
     git.run(&["update-index", "--cacheinfo", &format!("160000,{},{path}", pin.rev)]).map(|_| true)
 }

@@ -16,6 +16,7 @@ mod fixture;
 mod git_sources;
 mod guides;
 mod init;
+mod layers;
 mod manifest;
 mod own_rules;
 mod prepare;

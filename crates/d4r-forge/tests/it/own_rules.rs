@@ -31,7 +31,8 @@ fn a_dll_that_only_mentions_the_formats_passes() {
     dll(&sandbox, "nvcuda.dll", &[b"\x50\xED\x55\xBA\xB1\x43\x62\x46", words.as_bytes(), &registry].concat(), "");
     sandbox.sh("p/files", "cp nvcuda.dll d4r_nvngx.dll; zip -q both.zip *.dll");
     sandbox.write("p/files/notes.txt", "Modules start with `.version 8.0` and `.target sm_89`.\n");
-    sandbox.write("p/files/shader.spv", std::fs::read(d4r_harness::dist("shaders/probe_row_sum.spv")).unwrap());
+    sandbox.write("a.comp", "#version 450\nvoid main() {}\n");
+    sandbox.sh(".", "glslangValidator --quiet --target-env vulkan1.2 -g0 a.comp -o p/files/shader.spv");
     release(&sandbox).ok();
 }
 

@@ -11,37 +11,17 @@ use rayon::prelude::*;
 pub use self::record::{
     ComponentRecord, DistRecord, FileRecord, InputRecord, PinRecord, ReleaseRecord, SourceRecord, crate_url,
 };
-use crate::build::{Built, Output, Sources};
-use crate::digest::Sha256;
-use crate::disk::{self, At, Stat};
+use crate::builds::{Built, Output, Sources};
 use crate::manifest::Profile;
+pub use crate::manifest::reserved::{LICENSES, RECORD, SBOM, SUMS, check_path};
 use crate::project::Project;
-use crate::report;
-
-/// The list of hashes, as `sha256sum -c` reads it.
-pub const SUMS: &str = "SHA256SUMS";
-/// The record of how the dist was made.
-pub const RECORD: &str = "dist.json";
-/// The CycloneDX bill of materials, which `dist` adds.
-pub const SBOM: &str = "sbom.cdx.json";
-/// The licence texts of sources and crates, which `dist` adds.
-pub const LICENSES: &str = "THIRD-PARTY-LICENSES.txt";
+use crate::system::digest::Sha256;
+use crate::system::disk::{self, At, Stat};
+use crate::system::report;
 
 /// Hashes, as `sha256sum` prints them.
 pub fn sums_text(hashes: &BTreeMap<String, Sha256>) -> String {
     hashes.iter().map(|(path, hash)| format!("{hash}  {path}\n")).collect()
-}
-
-/// Says why a component cannot have an output at `path`.
-pub fn check_path(path: &str) -> Result<(), String> {
-    let top = path.split('/').next().unwrap_or(path);
-    if [SUMS, RECORD, SBOM, LICENSES].iter().any(|own| own.eq_ignore_ascii_case(top)) {
-        return Err(format!("the forge writes {top} itself"));
-    }
-    if path.contains(|c: char| c.is_control() || c == '\\') {
-        return Err(format!("the output {path:?} has a backslash or a control character in its name"));
-    }
-    Ok(())
 }
 
 /// How a dist's files looked when they were laid out.

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::build::{Built, Sources};
-use crate::digest::Sha256;
-use crate::error::fail;
+use crate::builds::{Built, Sources};
 use crate::manifest::{Pin, Profile, Source};
-use crate::prepare::Survey;
 use crate::project::Project;
-use crate::source::without_credentials;
+use crate::sources::without_credentials;
+use crate::system::digest::Sha256;
+use crate::system::error::fail;
+use crate::trees::prepare::Survey;
 
 /// `dist.json`.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ use object::read::pe::{ImageNtHeaders, ImageOptionalHeader, PeFile};
 use object::read::{ImportFlags, ImportLibraryFlags, NameOrOrdinal};
 use object::{FileKind, LittleEndian, Object, ObjectSection, ReadCache};
 
-use crate::disk::At;
+use crate::system::disk::At;
 
 /// The low byte of an AMDGPU file's `e_flags`, as `llvm-readelf` names it.
 #[rustfmt::skip]

@@ -9,14 +9,15 @@ use d4r_patch::Mode;
 
 use super::inventory::Inventory;
 use super::pack::{Body, Member};
-use super::spdx::License;
-use crate::build::Assessor;
-use crate::disk::{self, At};
-use crate::dist::DistRecord;
+use crate::builds::Assessor;
+use crate::builds::layout::DistRecord;
+use crate::manifest::license::License;
 use crate::manifest::{Component, Pin};
 use crate::project::{MANIFEST, Project};
-use crate::source::without_credentials;
-use crate::{report, series};
+use crate::series;
+use crate::sources::without_credentials;
+use crate::system::disk::{self, At};
+use crate::system::report;
 
 const README: &str = "\
 This is the source of the parts of this release that are under the GPL, and of what they are built with.
@@ -64,7 +65,7 @@ impl Bundle {
 
     /// Adds a file that the manifest leads to.
     fn add_own(&mut self, project: &Project, file: &Path, follow: bool) -> Result<()> {
-        let file = crate::proof::reproduce::normalized(file);
+        let file = disk::normalized(file);
         let shared = project.root.ancestors().find(|folder| file.starts_with(folder)).unwrap_or(Path::new(""));
         self.add(if shared == project.root { "project" } else { "outside" }, shared, &file, follow)
     }

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use cargo_metadata::{Metadata, Package};
 
-use super::spdx::License;
-use crate::build::cargo;
-use crate::digest::Sha256;
-use crate::error::fail;
+use crate::builds::cargo;
 use crate::manifest::CargoRecipe;
-use crate::process;
+use crate::manifest::license::License;
 use crate::project::Project;
-use crate::source::without_credentials;
+use crate::sources::without_credentials;
+use crate::system::digest::Sha256;
+use crate::system::error::fail;
+use crate::system::process;
 
 /// One version of a crate.
 pub struct Crate {

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use super::crates::{self, Crate};
-use super::spdx::License;
-use crate::disk::{self, At};
-use crate::dist::{DistRecord, SourceRecord};
-use crate::error::fail;
+use crate::builds::layout::{DistRecord, SourceRecord};
 use crate::manifest::Recipe;
-use crate::prepare::Record;
+use crate::manifest::license::License;
 use crate::project::Project;
+use crate::system::disk::{self, At};
+use crate::system::error::fail;
+use crate::trees::prepare::Record;
 
 /// A source of the dist.
 pub struct Upstream {

@@ -13,7 +13,6 @@ mod pack;
 mod provenance;
 mod sbom;
 pub mod sign;
-pub mod spdx;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -24,13 +23,15 @@ use rayon::prelude::*;
 use self::checks::Checks;
 use self::inventory::Inventory;
 use self::pack::{Body, Member};
-use crate::digest::Sha256;
-use crate::dist::{self, DistRecord, InputRecord, ReleaseRecord};
-use crate::error::fail;
+use crate::builds;
+use crate::builds::layout::{self, DistRecord, InputRecord, ReleaseRecord};
+use crate::builds::status::{State, Status};
 use crate::manifest::Profile;
+pub use crate::manifest::license as spdx;
 use crate::project::Project;
-use crate::status::{State, Status};
-use crate::{build, disk, report};
+use crate::system::digest::Sha256;
+use crate::system::error::fail;
+use crate::system::{disk, report};
 
 /// What follows the stem in the name of the zip file.
 pub const ZIP: &str = ".zip";
@@ -56,17 +57,17 @@ pub struct Options {
 pub fn release(project: &Project, profile: &Profile, options: &Options) -> Result<Vec<PathBuf>> {
     let folder = project.dist(&profile.name);
     if !folder.exists() {
-        build::build(project, profile, std::thread::available_parallelism().map_or(1, usize::from))?;
+        builds::build(project, profile, std::thread::available_parallelism().map_or(1, usize::from))?;
     }
     let dirty = dirty(project, profile, options.allow_dirty)?;
-    let mut record = dist::read_record(&folder)?;
+    let mut record = layout::read_record(&folder)?;
     let inventory = Inventory::take(project, &record)?;
 
-    let mut own = BTreeMap::from([(dist::SBOM, sbom::write(project, &record, &inventory))]);
-    own.extend(notices::write(&record, &inventory)?.map(|text| (dist::LICENSES, text)));
+    let mut own = BTreeMap::from([(layout::SBOM, sbom::write(project, &record, &inventory))]);
+    own.extend(notices::write(&record, &inventory)?.map(|text| (layout::LICENSES, text)));
     let documents = own.iter().map(|(name, bytes)| InputRecord { file: (*name).into(), sha256: Sha256::of(bytes) });
     record.release = Some(ReleaseRecord { dirty, documents: documents.collect() });
-    own.extend([(dist::RECORD, record.to_bytes()), (dist::SUMS, record.sums().into_bytes())]);
+    own.extend([(layout::RECORD, record.to_bytes()), (layout::SUMS, record.sums().into_bytes())]);
 
     let members = members(&folder, &record, &own);
     let bundle = bundle::members(project, &record, &inventory)?;
@@ -76,8 +77,8 @@ pub fn release(project: &Project, profile: &Profile, options: &Options) -> Resul
     let staging = project.dist(&format!(".{}.release", profile.name));
     disk::remove(&staging)?;
     disk::make_folder(&staging)?;
-    let files = write(&staging, &record, &members, &bundle, &own[dist::SBOM], options).and_then(|()| {
-        dist::complete(project, profile, &own)?;
+    let files = write(&staging, &record, &members, &bundle, &own[layout::SBOM], options).and_then(|()| {
+        layout::complete(project, profile, &own)?;
         publish(&staging, &project.dist(""), &record.stem())
     });
     disk::remove(&staging)?;
@@ -139,7 +140,7 @@ fn write(
     let mut hashes = disk::children(staging)?.par_iter().map(hash).collect::<Result<BTreeMap<_, _>>>()?;
     disk::write_json(&path(PROVENANCE), &provenance::statement(record, &hashes))?;
     hashes.extend([hash(&path(PROVENANCE))?]);
-    disk::write(&path(HASHES), dist::sums_text(&hashes))?;
+    disk::write(&path(HASHES), layout::sums_text(&hashes))?;
     match &options.key {
         Some(key) => disk::children(staging)?.par_iter().try_for_each(|file| sign::sign(file, key)),
         None => Ok(()),

@@ -7,10 +7,10 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::inventory::{Inventory, license_files};
-use super::spdx::License;
-use crate::disk::{self, At};
-use crate::dist::DistRecord;
-use crate::report;
+use crate::builds::layout::DistRecord;
+use crate::manifest::license::License;
+use crate::system::disk::{self, At};
+use crate::system::report;
 
 #[derive(Default)]
 struct Notices {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::sbom::uri;
-use crate::digest::Sha256;
-use crate::dist::{DistRecord, InputRecord, PinRecord, crate_url};
+use crate::builds::layout::{DistRecord, InputRecord, PinRecord, crate_url};
+use crate::system::digest::Sha256;
 
 fn file(name: &str, sha256: Sha256) -> Value {
     json!({"name": name, "digest": {"sha256": sha256}})
@@ -43,7 +43,7 @@ pub fn statement(record: &DistRecord, subjects: &BTreeMap<String, Sha256>) -> Va
             },
             "runDetails": {
                 "builder": {"id": crate_url("d4r-forge", &record.forge)},
-                "byproducts": [file(crate::dist::RECORD, Sha256::of(record.to_bytes()))],
+                "byproducts": [file(crate::builds::layout::RECORD, Sha256::of(record.to_bytes()))],
             },
         },
     });

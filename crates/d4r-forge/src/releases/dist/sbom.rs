@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use super::crates::Crate;
 use super::inventory::Inventory;
-use super::spdx::License;
-use crate::digest::Sha256;
-use crate::dist::{DistRecord, InputRecord, PinRecord, SourceRecord, crate_url};
+use crate::builds::layout::{DistRecord, InputRecord, PinRecord, SourceRecord, crate_url};
+use crate::manifest::license::License;
 use crate::project::Project;
+use crate::system::digest::Sha256;
 
 /// The document's bytes.
 pub fn write(project: &Project, record: &DistRecord, inventory: &Inventory) -> Vec<u8> {

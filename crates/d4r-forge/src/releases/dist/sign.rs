@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail};
 use base64::Engine;
 use minisign::{PublicKey, SecretKey, SignatureBox};
 
-use crate::disk::{self, At};
-use crate::error::{fail, usage};
+use crate::system::disk::{self, At};
+use crate::system::error::{fail, usage};
 
 const PASSWORD: &str = "D4R_FORGE_KEY_PASSWORD";
 

@@ -9,14 +9,14 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 use rayon::prelude::*;
 
-use crate::digest::Sha256;
-use crate::disk::{self, At};
-use crate::dist::{self, DistRecord};
-use crate::error::{fail, usage};
-use crate::source::archive::{self, Body};
+use crate::builds::layout::{self, DistRecord};
+use crate::sources::archive::{self, Body};
+use crate::system::digest::Sha256;
+use crate::system::disk::{self, At};
+use crate::system::error::{fail, usage};
 
 /// The files that describe the dist, and are kept in memory.
-const DOCUMENTS: [&str; 3] = [dist::RECORD, dist::SUMS, dist::SBOM];
+const DOCUMENTS: [&str; 3] = [layout::RECORD, layout::SUMS, layout::SBOM];
 const LARGEST_DOCUMENT: u64 = 256 << 20;
 
 /// What has a name in a dist.
@@ -126,11 +126,11 @@ impl Contents {
     /// Its `dist.json`.
     pub fn record(&self) -> Result<DistRecord> {
         let shown = self.path.display();
-        let Some(bytes) = self.document(dist::RECORD) else {
+        let Some(bytes) = self.document(layout::RECORD) else {
             let hint = "name a folder such as dist/PROFILE, or an archive that `d4r-forge dist` wrote";
-            bail!(fail(format!("{shown} is not a dist: it has no {}", dist::RECORD)).hint(hint));
+            bail!(fail(format!("{shown} is not a dist: it has no {}", layout::RECORD)).hint(hint));
         };
-        DistRecord::parse(bytes).with_context(|| format!("cannot read the {} of {shown}", dist::RECORD))
+        DistRecord::parse(bytes).with_context(|| format!("cannot read the {} of {shown}", layout::RECORD))
     }
 
     /// Gives each of the named files a path on disk. An archive's are unpacked into `scratch`, under numbers.

@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 
 use super::contents::{Contents, Found};
 use super::{explain, inputs};
-use crate::dist;
+use crate::builds::layout;
 
 /// Files that differ whenever another file or an input does.
-const DERIVED: [&str; 3] = [dist::RECORD, dist::SUMS, dist::SBOM];
+const DERIVED: [&str; 3] = [layout::RECORD, layout::SUMS, layout::SBOM];
 
 fn is_same(a: Option<&Found>, b: Option<&Found>) -> bool {
     match (a, b) {
@@ -34,7 +34,7 @@ pub fn diff(a: &Contents, b: &Contents) -> Result<Option<String>> {
     let is_explained = !primary.is_empty() || inputs.as_ref().is_some_and(|inputs| !inputs.is_empty());
     let (derived, primary) = if is_explained { (derived, primary) } else { (primary, derived) };
     match inputs {
-        None => lines.push(format!("inputs: unknown, as a {} is missing or damaged", dist::RECORD)),
+        None => lines.push(format!("inputs: unknown, as a {} is missing or damaged", layout::RECORD)),
         Some(inputs) if inputs.is_empty() => lines.push("inputs: the same, as far as they are recorded".into()),
         Some(inputs) => {
             lines.extend(["inputs:".into()].into_iter().chain(inputs.iter().map(|line| format!("  {line}"))))

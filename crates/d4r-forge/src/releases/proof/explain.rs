@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::release::binary::{Binary, Section};
+use crate::releases::dist::binary::{Binary, Section};
 
 /// How far the text around a difference is followed each way.
 const CONTEXT: u64 = 48;

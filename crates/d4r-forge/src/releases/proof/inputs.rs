@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::contents::Contents;
-use crate::dist::{self, DistRecord, PinRecord};
+use crate::builds::layout::{self, DistRecord, PinRecord};
 
 /// Each input's name and value, in the order in which they are reported.
 type Inputs = Vec<(String, String)>;
@@ -62,7 +62,7 @@ fn recorded(record: &DistRecord) -> Inputs {
 
 /// The versions of each crate in the dist's SBOM.
 fn crates(contents: &Contents) -> Option<Inputs> {
-    let sbom: serde_json::Value = serde_json::from_slice(contents.document(dist::SBOM)?).ok()?;
+    let sbom: serde_json::Value = serde_json::from_slice(contents.document(layout::SBOM)?).ok()?;
     let mut versions = BTreeMap::<&str, Vec<&str>>::new();
     for component in sbom["components"].as_array()? {
         if let Some((name, version)) =

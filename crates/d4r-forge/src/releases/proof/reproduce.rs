@@ -6,25 +6,29 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
 use super::Contents;
-use crate::build::{self, Assessor};
-use crate::digest::Sha256;
-use crate::disk::{self, At};
-use crate::error::fail;
+use crate::builds::layout;
+use crate::builds::{self, Assessor};
 use crate::manifest::Profile;
 use crate::project::{MANIFEST, Project};
-use crate::release::{self, Options};
-use crate::source::crates::{cargo_configs, cargo_home};
-use crate::{dist, fetch, process, report, series};
+use crate::releases::dist::{self, Options};
+use crate::series;
+use crate::sources::crates::{cargo_configs, cargo_home};
+use crate::system::digest::Sha256;
+pub use crate::system::disk::normalized;
+use crate::system::disk::{self, At};
+use crate::system::error::fail;
+use crate::system::{process, report};
+use crate::trees::fetch;
 
 /// All that differs between the two builds.
 struct Setting {
-    /// Of different lengths and depths.
+    /// Of different lengths and depths. The second has spaces and letters beyond ASCII, which many tools mishandle.
     folder: &'static str,
     umask: u16,
     more_jobs: usize,
@@ -36,7 +40,7 @@ struct Setting {
 const SETTINGS: [Setting; 2] = [
     Setting { folder: "a", umask: 0o022, more_jobs: 0, time_zone: "UTC0", locale: "C", user: "first" },
     Setting {
-        folder: "b/further-down",
+        folder: "b/further döwn 路径",
         umask: 0o077,
         more_jobs: 1,
         time_zone: "FAR-14",
@@ -90,7 +94,7 @@ fn compare_builds(first: &Path, second: &Path, rebuilt: &Contents, profile: &Pro
         return Ok(Some(difference));
     }
     // The list has the hashes of the archives, the source bundle and the provenance.
-    let name = format!("{}{}", rebuilt.record()?.stem(), release::HASHES);
+    let name = format!("{}{}", rebuilt.record()?.stem(), dist::HASHES);
     let [a, b] = [first, second].map(|folder| fs::read_to_string(folder.join(&name)).at("read", &folder.join(&name)));
     let (a, b) = (a?, b?);
     Ok((a != b).then(|| format!("the dists are the same, but the release's files are not:\nA:\n{a}B:\n{b}")))
@@ -106,33 +110,20 @@ fn compare_with_published(
     let difference = match published.record()?.release {
         Some(_) => super::diff(published, rebuilt)?,
         None => {
-            let record = dist::DistRecord { release: None, ..rebuilt.record()? };
-            [dist::SBOM, dist::LICENSES].iter().try_for_each(|name| disk::remove(&rebuilt.path.join(name)))?;
-            disk::write(&rebuilt.path.join(dist::RECORD), record.to_bytes())?;
-            disk::write(&rebuilt.path.join(dist::SUMS), record.sums())?;
+            let record = layout::DistRecord { release: None, ..rebuilt.record()? };
+            [layout::SBOM, layout::LICENSES].iter().try_for_each(|name| disk::remove(&rebuilt.path.join(name)))?;
+            disk::write(&rebuilt.path.join(layout::RECORD), record.to_bytes())?;
+            disk::write(&rebuilt.path.join(layout::SUMS), record.sums())?;
             super::diff(published, &Contents::read(&rebuilt.path)?)?
         }
     };
     if difference.is_none() && published.path.is_file() {
-        let ours =
-            [release::ZIP, release::TARBALL].map(|ending| Sha256::of_file(&folder.join(format!("{stem}{ending}"))));
+        let ours = [dist::ZIP, dist::TARBALL].map(|ending| Sha256::of_file(&folder.join(format!("{stem}{ending}"))));
         if !ours.into_iter().collect::<Result<Vec<_>>>()?.contains(&Sha256::of_file(&published.path)?) {
             report::warn(format_args!("{} holds the same files, but was packed otherwise", published.path.display()));
         }
     }
     Ok(difference)
-}
-
-/// `path` with each `..` resolved by its text.
-pub fn normalized(path: &Path) -> PathBuf {
-    let mut result = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(result.pop()),
-            part => result.push(part),
-        }
-    }
-    result
 }
 
 /// The project without what git ignores or a build has made, and all else that the profile is known to read.
@@ -267,6 +258,6 @@ pub fn build_here(project: &Project, profile: &Profile, umask: u16, jobs: usize)
     #[cfg(unix)]
     rustix::process::umask(rustix::fs::Mode::from_bits_truncate(umask as rustix::fs::RawMode));
     let _lock = project.lock()?;
-    build::build(project, profile, jobs)?;
-    release::release(project, profile, &Options { allow_dirty: true, checks: false, key: None }).map(drop)
+    builds::build(project, profile, jobs)?;
+    dist::release(project, profile, &Options { allow_dirty: true, checks: false, key: None }).map(drop)
 }

@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::contents::{Contents, Found};
-use crate::digest::Sha256;
-use crate::dist::{RECORD, SUMS};
-use crate::release;
+use crate::builds::layout::{RECORD, SUMS};
+use crate::releases::dist;
+use crate::system::digest::Sha256;
 
 /// The lines of a list of hashes that can be read.
 fn parse_sums(bytes: &[u8]) -> BTreeMap<String, Sha256> {
@@ -29,7 +29,7 @@ pub fn verify(contents: &Contents) -> Result<Vec<String>> {
             hashes
         }
     };
-    expected.insert(SUMS.into(), Sha256::of(crate::dist::sums_text(&expected)));
+    expected.insert(SUMS.into(), Sha256::of(crate::builds::layout::sums_text(&expected)));
 
     let mut findings = Vec::new();
     for (path, hash) in &expected {
@@ -52,8 +52,8 @@ pub fn verify(contents: &Contents) -> Result<Vec<String>> {
 /// Holds an archive against the release's list of hashes, if that lies beside it. This covers its framing too.
 fn against_published_hash(archive: &Path) -> Result<Option<String>> {
     let name = archive.file_name().unwrap_or_default().to_string_lossy();
-    let stem = [release::ZIP, release::TARBALL].iter().find_map(|ending| name.strip_suffix(ending));
-    let Some(list) = stem.filter(|_| archive.is_file()).map(|stem| format!("{stem}{}", release::HASHES)) else {
+    let stem = [dist::ZIP, dist::TARBALL].iter().find_map(|ending| name.strip_suffix(ending));
+    let Some(list) = stem.filter(|_| archive.is_file()).map(|stem| format!("{stem}{}", dist::HASHES)) else {
         return Ok(None);
     };
     Ok(match parse_sums(&std::fs::read(archive.with_file_name(&list)).unwrap_or_default()).get(&*name) {

@@ -6,13 +6,13 @@ use anyhow::{Context, Result, bail};
 use d4r_patch::ObjectId;
 use serde::Serialize;
 
-use crate::error::usage;
 use crate::manifest::{ArchivePin, Pin, Source};
 use crate::project::Project;
-use crate::source::history::History;
-use crate::source::versions::Versions;
-use crate::source::{Snapshot, download, without_credentials};
-use crate::store::{Commit, TreeView};
+use crate::sources::history::History;
+use crate::sources::store::{Commit, TreeView};
+use crate::sources::versions::Versions;
+use crate::sources::{Snapshot, download, without_credentials};
+use crate::system::error::usage;
 
 /// How a report names a revision.
 #[derive(Clone, Serialize)]
@@ -88,7 +88,7 @@ impl<'a> Finder<'a> {
             let scratch = self.project.cache.scratch()?;
             let inside = like_pin.and_then(|pin| pin.subdir.as_ref()).map(|subdir| path.join(subdir));
             let folder = inside.filter(|inside| inside.is_dir()).unwrap_or_else(|| path.to_owned());
-            let view = crate::source::import_folder(&folder, scratch.path())?;
+            let view = crate::sources::import_folder(&folder, scratch.path())?;
             self.scratch.push(scratch);
             view
         } else {

@@ -2,7 +2,7 @@
 
 use super::against::Label;
 use super::{FileConflict, PatchReport, SourceReport, Status};
-use crate::report::count;
+use crate::system::report::count;
 
 /// One patch or overlay file, and what there is to say about it.
 pub(super) struct Finding<'a> {

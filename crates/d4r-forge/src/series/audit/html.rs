@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Report, SourceReport, Status};
-use crate::report::plain;
+use crate::system::report::plain;
 
 /// Past this many revisions, neighbours at which no status changes share a column.
 const MOST_COLUMNS: usize = 30;

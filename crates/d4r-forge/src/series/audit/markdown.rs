@@ -1,7 +1,7 @@
 //! The audit as Markdown, for a CI summary. Upstream's words stay text: they make no link, mention, image or tag.
 
 use super::Report;
-use crate::report::plain;
+use crate::system::report::plain;
 
 fn escape(text: &str) -> String {
     let escaped = |c: char| match c {

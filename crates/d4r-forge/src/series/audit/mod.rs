@@ -14,11 +14,11 @@ use serde::Serialize;
 
 use self::against::{Finder, Label, Run};
 use crate::manifest::Source;
-use crate::patched::Patched;
 use crate::project::Project;
-use crate::report;
+use crate::series::patched::Patched;
 use crate::series::{Series, Step};
-use crate::store::TreeView;
+use crate::sources::store::TreeView;
+use crate::system::report;
 
 /// What becomes of a patch file at one revision. Where its mails differ, the last of these that applies counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -15,7 +15,7 @@ pub use self::commit::{Commit, Signature, split_message};
 pub use self::pack::{Discard, Kind, PackWriter, Sink};
 pub use self::tree::{Entry, FileTree, TreeItem, parse_tree};
 pub use self::view::TreeView;
-use crate::disk;
+use crate::system::disk;
 
 /// Cuts libgit2 off from the user's configuration, and bounds its memory. Call it before any use of `git2`.
 pub fn init() {

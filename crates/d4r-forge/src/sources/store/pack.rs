@@ -12,7 +12,7 @@ use flate2::write::ZlibEncoder;
 use rayon::prelude::*;
 use sha1::{Digest, Sha1};
 
-use crate::disk::{self, At};
+use crate::system::disk::{self, At};
 
 /// An object's type, by its number in a pack.
 #[derive(Clone, Copy)]

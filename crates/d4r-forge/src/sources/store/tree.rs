@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use d4r_patch::{Mode, ObjectId, TreePath};
 
 use super::{Kind, Sink, Store};
-use crate::error::fail;
+use crate::system::error::fail;
 
 /// A file, link or submodule of a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

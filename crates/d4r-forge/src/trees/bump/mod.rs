@@ -9,18 +9,19 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use d4r_patch::{Audit, Cause, Change, Conflict, Edit, Merged, Moves, Tree as _, Verdict};
 
 use self::stop::{Files, State};
-use crate::disk::At;
-use crate::error::{fail, usage};
 use crate::manifest::{self, Pin, Source};
-use crate::patched::Patched;
-use crate::prepare::{self, OnWork, Plan, Tree};
+use crate::project::transaction::Transaction;
 use crate::project::{MANIFEST, Project};
+use crate::series::patched::Patched;
 use crate::series::{self, Draft, Keep, Series, Step};
-use crate::source::Snapshot;
-use crate::source::history::History;
-use crate::store::{Discard, Sink, TreeView};
-use crate::transaction::Transaction;
-use crate::{disk, gitlink, report};
+use crate::sources::Snapshot;
+use crate::sources::history::History;
+use crate::sources::store::{Discard, Sink, TreeView};
+use crate::system::disk::At;
+use crate::system::error::{fail, usage};
+use crate::system::{disk, report};
+use crate::trees::gitlink;
+use crate::trees::prepare::{self, OnWork, Plan, Tree};
 
 /// Bumps `source` to `revision`, or with `dry_run` only says what that would do. Gives a line for each change.
 pub fn start(project: &Project, source: &Source, revision: Option<&str>, dry_run: bool) -> Result<Vec<String>> {

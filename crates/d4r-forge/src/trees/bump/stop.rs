@@ -8,10 +8,11 @@ use bstr::ByteSlice;
 use d4r_patch::{CLOSING_MARKER, Change, Conflict, File, Mode, OPENING_MARKER, TreePath};
 use serde::{Deserialize, Serialize};
 
-use crate::error::fail;
-use crate::prepare::{BUMP_FILE, Survey};
 use crate::series::Inputs;
-use crate::{disk, report, store};
+use crate::sources::store;
+use crate::system::error::fail;
+use crate::system::{disk, report};
+use crate::trees::prepare::{BUMP_FILE, Survey};
 
 /// Files by their paths, each as its mode and its content; `None` for one that is deleted. Bytes are in hex.
 #[derive(Clone, Default, Serialize, Deserialize)]

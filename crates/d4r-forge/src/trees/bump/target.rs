@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use crate::error::{fail, usage};
 use crate::manifest::{ArchivePin, GitPin, Pin, Source};
 use crate::project::Project;
-use crate::source::download;
-use crate::source::history::History;
-use crate::source::versions::Versions;
+use crate::sources::download;
+use crate::sources::history::History;
+use crate::sources::versions::Versions;
+use crate::system::error::{fail, usage};
 
 /// The pin at `revision`, or at the newest that the source tracks.
 pub fn resolve(project: &Project, source: &Source, revision: Option<&str>) -> Result<Pin> {
@@ -43,7 +43,7 @@ fn archive(project: &Project, old: &ArchivePin, revision: Option<&str>) -> Resul
         ),
     }
     if pin.tracked == old.tracked && pin.urls != old.urls && from.is_some() {
-        crate::report::warn("`track-from` still names the old archive's revision; change it by hand");
+        crate::system::report::warn("`track-from` still names the old archive's revision; change it by hand");
     }
     pin.sha256 = download::adopt(project, &pin.urls)?;
     Ok(pin)
@@ -54,7 +54,9 @@ fn from_manifest(project: &Project, path: &Path) -> Result<String> {
     let real = dunce::canonicalize(path)?;
     let common = project.root.ancestors().enumerate().find(|(_, above)| real.starts_with(above));
     Ok(match common.filter(|_| path.is_relative()) {
-        Some((steps, above)) => "../".repeat(steps) + &String::from_utf8_lossy(&crate::disk::relative(above, &real)),
+        Some((steps, above)) => {
+            "../".repeat(steps) + &String::from_utf8_lossy(&crate::system::disk::relative(above, &real))
+        }
         None => path.display().to_string(),
     })
 }

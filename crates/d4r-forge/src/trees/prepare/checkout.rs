@@ -14,10 +14,10 @@ use rayon::prelude::*;
 use super::record::{self, Item, Record};
 use super::survey::Survey;
 use super::{Plan, repository};
-use crate::digest::Sha256;
-use crate::disk::{self, At, Stat};
 use crate::series::Inputs;
-use crate::store::PackWriter;
+use crate::sources::store::PackWriter;
+use crate::system::digest::Sha256;
+use crate::system::disk::{self, At, Stat};
 
 /// The folders that `path` lies in, outermost first.
 pub(super) fn folders_above(path: &[u8]) -> impl Iterator<Item = &[u8]> {

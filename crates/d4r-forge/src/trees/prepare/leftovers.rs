@@ -9,8 +9,8 @@ use bstr::ByteSlice;
 use super::checkout::folders_above;
 use super::repository;
 use super::survey::{Edit, Survey};
-use crate::disk::{self, Stat};
-use crate::store;
+use crate::sources::store;
+use crate::system::disk::{self, Stat};
 
 /// The files that builds have made among upstream's, as they left them. One that has changed since is work.
 type Products = BTreeMap<Vec<u8>, Stat>;

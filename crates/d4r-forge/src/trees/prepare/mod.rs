@@ -24,14 +24,14 @@ pub use self::record::Record;
 pub use self::repository::{BRANCH, BUMP_FILE, UPSTREAM_BRANCH};
 pub use self::rescue::{move_tree, saved_folder};
 pub use self::survey::{Survey, Tree};
-use crate::error::fail;
 use crate::manifest::Source;
-use crate::patched::Patched;
 use crate::project::Project;
+use crate::series::patched::Patched;
 use crate::series::{Inputs, Series};
-use crate::source::Snapshot;
-use crate::store::{Damaged, PackWriter, Sink};
-use crate::{disk, report};
+use crate::sources::Snapshot;
+use crate::sources::store::{Damaged, PackWriter, Sink};
+use crate::system::error::fail;
+use crate::system::{disk, report};
 
 /// What to do about work in the tree.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, ensure};
 use d4r_patch::{Mode, ObjectId, Tree, TreePath};
 
 use super::record::Item;
-use crate::disk::Stat;
 use crate::manifest::{GitPin, Pin};
-use crate::patched::Patched;
 use crate::project::Project;
-use crate::report;
-use crate::source::git::{self, Remote};
-use crate::source::lfs;
+use crate::series::patched::Patched;
+use crate::sources::git::{self, Remote};
+use crate::sources::lfs;
+use crate::system::disk::Stat;
+use crate::system::report;
 
 const DEEPEST_SUBMODULE: usize = 16;
 

@@ -10,10 +10,10 @@ use bstr::ByteSlice;
 use d4r_patch::{Mode, ObjectId, TreePath};
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Sha256;
-use crate::disk::{self, At, Stat};
 use crate::series::Inputs;
-use crate::store::Entry;
+use crate::sources::store::Entry;
+use crate::system::digest::Sha256;
+use crate::system::disk::{self, At, Stat};
 
 const FORMAT: u32 = 1;
 

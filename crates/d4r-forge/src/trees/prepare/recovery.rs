@@ -8,7 +8,7 @@ use d4r_patch::Mode;
 
 use super::record::{self, Record};
 use super::{repository, scan};
-use crate::disk;
+use crate::system::disk;
 
 /// The record of a tree whose update from `old` to `new` was cut short. Each file is one, the other, or gone for now.
 pub(super) fn recover(root: &Path, mut old: Record, new: Record) -> Result<Record> {

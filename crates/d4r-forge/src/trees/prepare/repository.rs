@@ -9,8 +9,8 @@ use d4r_patch::Mode;
 
 use super::plan;
 use super::record::{self, Item};
-use crate::disk::{self, At, SECOND, Stat};
-use crate::store;
+use crate::sources::store;
+use crate::system::disk::{self, At, SECOND, Stat};
 
 /// The branch with the pin, the patches and the overlay.
 pub const BRANCH: &str = "refs/heads/patched";
@@ -187,6 +187,7 @@ pub(super) fn exclude<'a>(root: &Path, prefix: &[u8], paths: impl IntoIterator<I
 pub(super) fn tidy(git: &Path) {
     const MOST_PACK_FILES: usize = 100;
     if disk::children(&git.join("objects/pack")).is_ok_and(|files| files.len() > MOST_PACK_FILES) {
-        let _ = crate::process::Git::new(git).and_then(|git| git.run(&["repack", "-d", "-n", "-q", "--geometric=2"]));
+        let _ = crate::system::process::Git::new(git)
+            .and_then(|git| git.run(&["repack", "-d", "-n", "-q", "--geometric=2"]));
     }
 }

@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use super::repository::{self, Activity, BRANCH, OPERATION_FILES};
 use super::survey::{Edit, Survey};
 use crate::project::Project;
-use crate::{disk, report, store};
+use crate::sources::store;
+use crate::system::{disk, report};
 
 /// The folder that holds saved work. The forge never removes it.
 pub fn saved_folder(project: &Project) -> PathBuf {

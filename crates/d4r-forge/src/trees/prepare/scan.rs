@@ -8,8 +8,8 @@ use d4r_patch::{Mode, ObjectId};
 use rayon::prelude::*;
 
 use super::record::{Item, Record};
-use crate::digest::Sha256;
-use crate::disk::{self, At, Stat};
+use crate::system::digest::Sha256;
+use crate::system::disk::{self, At, Stat};
 
 /// How the disk differs from the record.
 #[derive(Default)]

@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use super::record::{self, Record};
 use super::repository::{self, Activity};
 use super::scan;
-use crate::digest::{Fingerprint, Sha256};
-use crate::disk::{self, Stat};
+use crate::system::digest::{Fingerprint, Sha256};
+use crate::system::disk::{self, Stat};
 
 /// What is at a source's place in `build/src`.
 #[expect(clippy::large_enum_variant, reason = "there is one for each source")]
@@ -152,7 +152,7 @@ impl Survey {
     /// The files that differ from what the forge wrote, as they are now.
     pub fn changes(&self) -> Result<Vec<Change>> {
         let change = |(path, edit): (&Vec<u8>, &Edit)| {
-            let read = || crate::series::read_file(&disk::join(&self.root, path)?);
+            let read = || disk::read_file(&disk::join(&self.root, path)?);
             let mut file = (*edit != Edit::Deleted).then(read).transpose()?;
             // Windows keeps neither links nor executable bits.
             if let (Some(file), Some(item)) =
@@ -169,7 +169,7 @@ impl Survey {
     pub fn fingerprint(&self) -> Result<Fingerprint> {
         let mut fingerprint = self.record.inputs.fingerprint();
         for path in self.edits.keys() {
-            let file = crate::series::read_file(&disk::join(&self.root, path)?).ok();
+            let file = disk::read_file(&disk::join(&self.root, path)?).ok();
             let state = file.map(|file| (file.mode, Sha256::of(file.content)));
             fingerprint.set(format!("an edit to {}", path.as_bstr()), format!("{state:?}"));
         }

@@ -10,8 +10,8 @@ use super::record::{self, Item};
 use super::repository::Activity;
 use super::scan;
 use super::survey::Survey;
-use crate::disk::{self, Stat};
-use crate::store::{self, FileTree, Store};
+use crate::sources::store::{self, FileTree, Store};
+use crate::system::disk::{self, Stat};
 
 impl Survey {
     /// The work that the commits at HEAD of the source's own repository do not hold, in words.

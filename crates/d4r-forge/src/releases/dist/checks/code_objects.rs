@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::dist::DistRecord;
+use crate::builds::layout::DistRecord;
 use crate::manifest::Profile;
 use crate::manifest::release::{CodeObjects, Rules};
-use crate::release::binary::{gpu_target, is_gpu_target};
+use crate::releases::dist::binary::{gpu_target, is_gpu_target};
 
 /// The problems with the dist in `folder`.
 pub fn check(rules: &Rules, profile: &Profile, folder: &Path, record: &DistRecord) -> Result<Vec<String>> {

@@ -9,10 +9,10 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::traces::Trace;
-use crate::digest::Sha256;
 use crate::manifest::release::Forbid;
 use crate::project::Project;
-use crate::source::archive::{self, Body};
+use crate::sources::archive::{self, Body};
+use crate::system::digest::Sha256;
 
 /// The longest match that is sure to be found.
 const OVERLAP: usize = 4 << 10;

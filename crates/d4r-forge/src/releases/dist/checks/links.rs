@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::dist::DistRecord;
+use crate::builds::layout::DistRecord;
 use crate::manifest::Profile;
 use crate::manifest::release::Rules;
-use crate::release::binary::{Binary, Links};
+use crate::releases::dist::binary::{Binary, Links};
 
 fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)

@@ -14,12 +14,12 @@ use rayon::prelude::*;
 
 use self::content::Scanner;
 use super::pack::Member;
-use crate::dist::{self, DistRecord};
-use crate::error::fail;
+use crate::builds::layout::{self, DistRecord};
 use crate::manifest::Profile;
 use crate::manifest::raw::Severity;
 use crate::project::Project;
-use crate::{disk, report};
+use crate::system::error::fail;
+use crate::system::{disk, report};
 
 /// The checks of one profile.
 pub struct Checks<'a> {
@@ -91,7 +91,7 @@ fn check_names(folder: &Path, record: &DistRecord) -> Result<()> {
     let files = disk::files_below(folder)?;
     let found: BTreeSet<String> = files.iter().map(|file| disk::relative(folder, file).to_str_lossy().into()).collect();
     let recorded: BTreeSet<String> = record.files.iter().map(|file| file.path.clone()).collect();
-    let own = [dist::SUMS, dist::RECORD, dist::SBOM, dist::LICENSES];
+    let own = [layout::SUMS, layout::RECORD, layout::SBOM, layout::LICENSES];
     let extra = found.difference(&recorded).filter(|path| !own.contains(&path.as_str()));
     let missing = recorded.difference(&found).map(|path| format!("missing: {path}"));
     refuse_altered(folder, missing.chain(extra.map(|path| format!("extra: {path}"))).collect())

@@ -6,7 +6,7 @@ use anyhow::Result;
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::project::Project;
-use crate::source::crates::cargo_home;
+use crate::sources::crates::cargo_home;
 
 /// Names of accounts that are ordinary words as well, so that alone they prove nothing.
 const COMMON_NAMES: &str = "admin administrator build builder debian developer docker github guest jenkins nobody \

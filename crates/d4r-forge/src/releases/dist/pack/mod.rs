@@ -18,8 +18,8 @@ use rayon::prelude::*;
 
 use self::piece::{Packed, Piece};
 use self::zip::Zip;
-use crate::disk::At;
-use crate::report;
+use crate::system::disk::At;
+use crate::system::report;
 
 /// 1980-01-01, the earliest time that a zip file can hold.
 const EARLIEST: i64 = 315_532_800;

@@ -1,0 +1,4 @@
+//! Making a release of a built dist ([`dist`]), and checking one afterwards ([`proof`]).
+
+pub mod dist;
+pub mod proof;

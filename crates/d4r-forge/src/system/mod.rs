@@ -1,0 +1,7 @@
+//! What every other part stands on: files, hashes, child processes, errors and reports.
+
+pub mod digest;
+pub mod disk;
+pub mod error;
+pub mod process;
+pub mod report;

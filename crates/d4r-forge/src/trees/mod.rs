@@ -1,0 +1,7 @@
+//! The prepared trees in `build/src`, and the commands that carry work between them and the series.
+
+pub mod bump;
+pub mod export;
+pub mod fetch;
+pub mod gitlink;
+pub mod prepare;
