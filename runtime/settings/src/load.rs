@@ -14,7 +14,11 @@ impl Settings {
             installation.map(|layout| Self::installed(layout, &variable)).unwrap_or_default();
         for (row, text) in TABLE.iter().filter_map(|row| Some((row, variable(row.variable)?))) {
             if let Err(why) = (row.set_from_variable)(&mut settings, &text) {
-                problems.push(format!("{}={text:?} is ignored: {why}", row.variable));
+                let text = text.display();
+                let why = why
+                    .strip_prefix("it is ")
+                    .map_or(format!("it is {text}, and {why}"), |rest| format!("{text} is {rest}"));
+                problems.push(format!("{} is ignored: {why}", row.variable));
             }
         }
         (settings, problems)
@@ -64,7 +68,7 @@ mod tests {
         let (read, problems) = load(Some(&layout), &variables);
         assert_eq!((read.model, read.bias_mask, read.watermark, read.is_asynchronous), (Model::M, false, true, false));
         assert_eq!((read.dlss, read.cuda, read.hip_root), (Some("/d".into()), Some(layout.cuda()), None));
-        assert_eq!(problems, ["D4R_MODEL=\"Z\" is ignored: it must be K, M, E, L or game"]);
+        assert_eq!(problems, ["D4R_MODEL is ignored: it is Z, and it must be K, M, E, L or game"]);
 
         fs::create_dir_all(layout.hip_root().join("bin")).unwrap();
         assert_eq!(load(Some(&layout), &[]).0.hip_root, Some(layout.hip_root()));
