@@ -170,6 +170,11 @@ fn wine_gets_its_arguments_and_gives_its_status() {
 }
 
 #[test]
+fn wine_never_sees_tmpdir() {
+    with_wine(r#"echo "[${TMPDIR-unset}]" >&2"#).run("TMPDIR=~ scripts/wine a.exe").assert(0, &["[unset]"]);
+}
+
+#[test]
 fn wine_has_a_display_of_its_own_for_the_length_of_the_run() {
     let machine = with_wine(r#"kill -0 "$(<~/xvfb.pid)" && echo "on $DISPLAY" >&2"#);
     machine.run("DISPLAY=:0 scripts/wine a.exe").assert(0, &["on :42"]);
