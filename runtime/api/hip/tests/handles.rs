@@ -84,3 +84,34 @@ fn a_cut_off_code_object_never_reaches_hip() {
         }
     });
 }
+
+/// The stand-in must punish a missing wait, or the tests over it would prove no order.
+#[test]
+fn the_stand_in_orders_streams_only_as_hip_promises() {
+    Process::with_hip("gfx1201").run(|| {
+        let runtime = load();
+        let kernel = Module::load(&runtime, probe()).unwrap().kernel("probe_pattern").unwrap().unwrap();
+        let memory = Memory::new(&runtime, 4).unwrap();
+        let stale_reads = |stream: &Stream, is_waited_for: bool| {
+            let is_stale = |_: &u32| {
+                let mut word = [0; 4];
+                memory.write(0, &word).unwrap();
+                let arguments =
+                    [&memory.address().0.to_le_bytes()[..], &1u32.to_le_bytes(), &9u32.to_le_bytes()].concat();
+                // SAFETY: the kernel writes one word.
+                unsafe { kernel.launch(Geometry::new([1, 1, 1], [256, 1, 1]), stream, &arguments) }.unwrap();
+                is_waited_for.then(|| stream.synchronize().unwrap());
+                memory.read(0, &mut word).unwrap();
+                stream.synchronize().unwrap();
+                word == [0; 4]
+            };
+            (0..40).filter(is_stale).count()
+        };
+        let (apart, blocking) = (Stream::non_blocking(&runtime).unwrap(), Stream::new(&runtime).unwrap());
+        assert!((5..35).contains(&stale_reads(&apart, false)));
+        assert_eq!(
+            [stale_reads(&apart, true), stale_reads(&blocking, false), stale_reads(&Stream::null(&runtime), false)],
+            [0; 3]
+        );
+    });
+}

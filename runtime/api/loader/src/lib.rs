@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub use system::{holds_loader_lock, is_ending, own_file};
 #[cfg(windows)]
-pub use system::{path_at, pin};
+pub use system::{loaded_file, path_at, pin};
 
 /// Why a library or one of its functions cannot be had. Each message stands alone as a line of a log.
 #[derive(Debug, thiserror::Error)]
@@ -55,13 +55,12 @@ impl Library {
         if !path.exists() {
             return Err(Error::Missing(path));
         }
-        let opened = system::open(&path).map_err(|error| error.source().map_or(error.to_string(), ToString::to_string));
+        let opened = system::open(&path).map_err(reason);
         Self::new(path, opened)
     }
 
     /// Like [`Self::load`], for a name that OptiScaler answers with itself: `nvapi64.dll`, or one that ends in
     /// `nvngx.dll`. It fails unless the module is this very file.
-    #[cfg(windows)]
     pub fn load_exactly(path: &Path) -> Result<Self, Error> {
         let path = whole(path)?;
         match system::open_exactly(&path) {
@@ -94,6 +93,10 @@ impl Library {
             Err(_) => Err(Error::Symbol { path: self.path.clone(), name }),
         }
     }
+}
+
+fn reason(error: libloading::Error) -> String {
+    error.source().map_or(error.to_string(), ToString::to_string)
 }
 
 /// Windows finds the dependencies' folder only in a path with backslashes.

@@ -7,6 +7,10 @@ pub fn open(path: &Path) -> Result<libloading::Library, libloading::Error> {
     unsafe { libloading::Library::new(path) }
 }
 
+pub fn open_exactly(path: &Path) -> Result<libloading::Library, String> {
+    open(path).map_err(crate::reason)
+}
+
 /// Only Windows has a use for it.
 pub fn own_file() -> Option<PathBuf> {
     None

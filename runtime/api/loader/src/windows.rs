@@ -8,7 +8,7 @@ use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
 use windows::Win32::Foundation::{HMODULE, NTSTATUS, UNICODE_STRING};
 use windows::Win32::System::LibraryLoader::*;
 use windows::Win32::System::Threading::{CRITICAL_SECTION, GetCurrentThreadId};
-use windows::core::{PCWSTR, PWSTR};
+use windows::core::{HSTRING, PCWSTR, PWSTR};
 
 /// What ntdll exports and Microsoft's metadata leaves out.
 mod ntdll {
@@ -73,6 +73,12 @@ fn file_of(module: HMODULE) -> Option<PathBuf> {
     // SAFETY: the buffer is writable, and as long as a path can be.
     let length = unsafe { GetModuleFileNameW(Some(module), &mut name) };
     (length != 0).then(|| OsString::from_wide(&name[..length as usize]).into())
+}
+
+/// The file of the loaded module that has this name.
+pub fn loaded_file(name: &str) -> Option<PathBuf> {
+    // SAFETY: the name is terminated.
+    file_of(unsafe { GetModuleHandleW(&HSTRING::from(name)) }.ok()?)
 }
 
 fn own_module(flags: u32) -> windows::core::Result<HMODULE> {

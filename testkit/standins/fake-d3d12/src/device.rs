@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, Instant};
 
 use windows::Win32::Foundation::{E_OUTOFMEMORY, LUID, S_OK};
 use windows::Win32::Graphics::Direct3D12::*;
@@ -25,6 +26,9 @@ pub fn device_vtable() -> Vtable {
         ID3D12Device_Vtbl::CreateCommandList => create_list,
         ID3D12Device4_Vtbl::CreateCommandList1 => create_closed_list,
         ID3D12Device_Vtbl::CreateCommandSignature => create_signature,
+        ID3D12Device_Vtbl::CreateCommittedResource => create_resource,
+        ID3D12Device10_Vtbl::CreateCommittedResource3 => create_resource_in_layout,
+        ID3D12Device_Vtbl::OpenSharedHandle => open_shared,
         ID3D12Device_Vtbl::CreateFence => create_fence,
         ID3D12Device_Vtbl::CreateDescriptorHeap => create_heap,
         ID3D12Device_Vtbl::GetDescriptorHandleIncrementSize => descriptor_size,
@@ -97,6 +101,43 @@ extern "system" fn create_signature(this: &Object, _: Raw, _: Raw, _: Raw, out: 
     create(this, plain_vtable(), "commands", Body::Plain, out)
 }
 
+/// The newer description starts as the older one does.
+type Description<'a> = &'a D3D12_RESOURCE_DESC;
+
+extern "system" fn create_resource(
+    this: &Object,
+    _: Raw,
+    _: i32,
+    of: Description,
+    _: i32,
+    _: Raw,
+    _: Raw,
+    out: &mut Raw,
+) -> HRESULT {
+    create(this, resource_vtable(), "created", Body::Resource(*of), out)
+}
+
+extern "system" fn create_resource_in_layout(
+    this: &Object,
+    _: Raw,
+    _: i32,
+    of: Description,
+    _: i32,
+    _: Raw,
+    _: Raw,
+    _: u32,
+    _: Raw,
+    _: Raw,
+    out: &mut Raw,
+) -> HRESULT {
+    create(this, resource_vtable(), "laid-out", Body::Resource(*of), out)
+}
+
+/// A fake handle is the address of a texture's description.
+extern "system" fn open_shared(this: &Object, of: Description, _: Raw, out: &mut Raw) -> HRESULT {
+    create(this, resource_vtable(), "opened", Body::Resource(*of), out)
+}
+
 extern "system" fn create_fence(this: &Object, value: u64, _: i32, _: Raw, out: &mut Raw) -> HRESULT {
     create(this, fence_vtable(), "fence", Body::Fence(AtomicU64::new(value).into()), out)
 }
@@ -150,10 +191,15 @@ extern "system" fn describe_queue(this: &Object, out: &mut D3D12_COMMAND_QUEUE_D
     *out = D3D12_COMMAND_QUEUE_DESC { Type: D3D12_COMMAND_LIST_TYPE(kind), ..Default::default() };
 }
 
+/// A fake queue runs its lists as they come, so its wait holds the caller.
 extern "system" fn wait(this: &Object, fence: Ref<ID3D12Fence>, value: u64) -> HRESULT {
     // SAFETY: the fence is live.
-    let reached = unsafe { fence.unwrap().GetCompletedValue() };
-    this.world.expect(reached >= value, "a queue was to wait, which a fake one cannot");
+    let is_reached = || unsafe { fence.unwrap().GetCompletedValue() } >= value;
+    let start = Instant::now();
+    while !is_reached() && start.elapsed() < Duration::from_secs(60) {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    this.world.expect(is_reached(), "a queue waited for a value that never came");
     S_OK
 }
 

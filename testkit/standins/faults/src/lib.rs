@@ -3,12 +3,13 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `STANDIN_X_FAIL` | `NAME`: that export fails. `NAME:N`: its Nth call. `:N`: the Nth of all calls |
-//! | `STANDIN_X_FAULT` | `hang:NAME` or `crash:NAME`: that export never returns. Or a word of the stand-in's own |
+//! | `STANDIN_X_FAULT` | `hang:NAME` or `crash:NAME`: that export never returns. `stall:NAME`: not until the variable changes. Or a word of the stand-in's own |
 //!
 //! On Windows an export that fails by order leaves its name in `STANDIN_FAILED`.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
+use std::time::Duration;
 use std::{env, thread};
 
 /// One stand-in's calls so far, and its orders.
@@ -44,6 +45,9 @@ impl Orders {
     /// Counts a call, hangs or crashes if that is ordered, and says whether the call is to fail.
     pub fn fails(&self, function: &'static str) -> bool {
         *self.calls().entry(function).or_default() += 1;
+        while self.variable("FAULT").is_some_and(|fault| fault.strip_prefix("stall:") == Some(function)) {
+            thread::sleep(Duration::from_millis(5));
+        }
         match self.variable("FAULT").as_deref().and_then(|fault| fault.split_once(':')) {
             Some(("hang", name)) if name == function => loop {
                 thread::park();

@@ -85,7 +85,8 @@ pub extern "C" fn hipGetDevicePropertiesR0600(properties: Option<&mut [u8; 1472]
         let mut put = |offset: usize, bytes: &[u8]| properties[offset..][..bytes.len()].copy_from_slice(bytes);
         put(0, format!("AMD Radeon RX 9070 XT (stand-in {ordinal})\0").as_bytes());
         let adapter = adapter_luid().filter(|_| ordinal as usize + 1 == arch_names().len());
-        put(272, &adapter.unwrap_or([0x10 + ordinal as u8, 2, 3, 4, 5, 6, 7, 8]));
+        let luid = adapter.unwrap_or([0x10 + ordinal as u8, 2, 3, 4, 5, 6, 7, 8]);
+        put(272, &if env::var_os("STANDIN_HIP_NO_LUID").is_some() { [0; 8] } else { luid });
         for (offset, word) in [(280, 1), (308, 65536), (584, 3 + ordinal), (588, 0x1f), (592, 1)] {
             put(offset, &word.to_ne_bytes());
         }

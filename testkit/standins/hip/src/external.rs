@@ -1,16 +1,20 @@
 //! D3D12's buffers and fences.
 //!
-//! A mapping is a copy in the simulator. D3D12's bytes come over only at a wait, and HIP's go back only at a signal, so
-//! a caller that forgets either sees stale pixels. A wait fails unless the fence has the value already: on AMD's driver
-//! it did not order other streams, so the host must have waited. The offsets are written out here again, not shared
-//! with `d4r-hip`.
+//! A mapping is a copy in the simulator. D3D12's bytes come over only when a stream reaches a wait, and HIP's go back
+//! only when one reaches a signal, so a caller that forgets either, or puts it on the wrong stream, sees stale pixels.
+//! A wait fails unless the fence has the value already: on AMD's driver it did not order other streams, so the host
+//! must have waited. The offsets are written out here again, not shared with `d4r-hip`.
 
 use std::collections::BTreeMap;
+use std::sync::{LazyLock, mpsc};
+use std::thread;
+use std::time::Duration;
 
 use d4r_direct3d::{Buffer, Gpu, Queue, created};
 use windows::Win32::Graphics::Direct3D12::*;
 
-use crate::machine::{Handle, Machine, call};
+use crate::machine::{Handle, Machine, call, is_weightless, machine};
+use crate::schedule::Place;
 use crate::sharing;
 use crate::status::*;
 
@@ -141,15 +145,51 @@ fn fence(
     import: Option<&Handle>,
     given: Parameters,
     count: u32,
-    stream: Handle,
 ) -> Result<(ID3D12Fence, u64, u64), i32> {
-    require(count == 1 && machine.streams.get(&stream) == Some(&1), "not one fence on a non-blocking stream")?;
+    require(count == 1, "not one fence")?;
     let fence = import.and_then(|import| machine.imports.fences.get(import)).ok_or(INVALID_HANDLE)?;
     // SAFETY: the fence is live.
     Ok((fence.clone(), unsafe { fence.GetCompletedValue() }, words(given, 1)?[0]))
 }
 
-/// Brings D3D12's bytes into every mapping.
+fn bring_bytes(machine: &mut Machine) -> Result<(), i32> {
+    for Memory { gpu, buffer, mapping, .. } in machine.imports.memory.values_mut().filter(|_| !is_weightless()) {
+        let Some((address, agreed)) = mapping else { continue };
+        *agreed = gpu.read_buffer(buffer).map_err(failed)?;
+        machine.device.write(*address, agreed).map_err(explained(INVALID_VALUE))?;
+    }
+    Ok(())
+}
+
+fn return_bytes(machine: &mut Machine) -> Result<(), i32> {
+    for Memory { gpu, buffer, mapping, .. } in machine.imports.memory.values_mut().filter(|_| !is_weightless()) {
+        let Some((address, agreed)) = mapping else { continue };
+        let mut bytes = vec![0; buffer.size];
+        if machine.device.read(*address, &mut bytes).is_ok() && bytes != *agreed {
+            gpu.write_buffer(buffer, &bytes).map_err(failed)?;
+            *agreed = bytes;
+        }
+    }
+    Ok(())
+}
+
+/// Has the card come to a place soon, since a queue may be waiting for it.
+fn run_unasked(place: Place) {
+    static CARD: LazyLock<mpsc::Sender<Place>> = LazyLock::new(|| {
+        let (sender, places) = mpsc::channel();
+        let run = |place| {
+            if !machine().schedule.has_passed(place) {
+                thread::sleep(Duration::from_millis(2));
+                _ = machine().wait_for(place);
+            }
+        };
+        thread::spawn(move || places.into_iter().for_each(run));
+        sender
+    });
+    CARD.send(place).expect("the thread never ends");
+}
+
+/// Has D3D12's bytes brought into every mapping.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipWaitExternalSemaphoresAsync(
     import: Option<&Handle>,
@@ -158,18 +198,13 @@ pub extern "C" fn hipWaitExternalSemaphoresAsync(
     stream: Handle,
 ) -> i32 {
     call("hipWaitExternalSemaphoresAsync", |machine| {
-        let (_, reached, value) = fence(machine, import, given, count, stream)?;
+        let (_, reached, value) = fence(machine, import, given, count)?;
         require(reached >= value, "the host has not waited for the fence")?;
-        for Memory { gpu, buffer, mapping, .. } in machine.imports.memory.values_mut() {
-            let Some((address, agreed)) = mapping else { continue };
-            *agreed = gpu.read_buffer(buffer).map_err(failed)?;
-            machine.device.write(*address, agreed).map_err(explained(INVALID_VALUE))?;
-        }
-        Ok(())
+        machine.enqueue(stream, bring_bytes).map(drop)
     })
 }
 
-/// Takes what HIP has changed back to D3D12, and sets the fence.
+/// Has what HIP has changed taken back to D3D12, and the fence set. As on Windows, a failure to set it goes unreported.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipSignalExternalSemaphoresAsync(
     import: Option<&Handle>,
@@ -178,18 +213,13 @@ pub extern "C" fn hipSignalExternalSemaphoresAsync(
     stream: Handle,
 ) -> i32 {
     call("hipSignalExternalSemaphoresAsync", |machine| {
-        let (fence, reached, value) = fence(machine, import, given, count, stream)?;
+        let (fence, reached, value) = fence(machine, import, given, count)?;
         require(value > reached, "the fence would not rise")?;
-        machine.wait()?;
-        for Memory { gpu, buffer, mapping, .. } in machine.imports.memory.values_mut() {
-            let Some((address, agreed)) = mapping else { continue };
-            let mut bytes = vec![0; buffer.size];
-            if machine.device.read(*address, &mut bytes).is_ok() && bytes != *agreed {
-                gpu.write_buffer(buffer, &bytes).map_err(failed)?;
-                *agreed = bytes;
-            }
-        }
-        // SAFETY: the fence is live.
-        if ORDERS.has("lost-signal") { Ok(()) } else { unsafe { fence.Signal(value) }.map_err(failed) }
+        let is_lost = ORDERS.has("lost-signal");
+        let signal = move |machine: &mut Machine| {
+            // SAFETY: the fence is live.
+            return_bytes(machine).map(|()| _ = (!is_lost).then(|| unsafe { fence.Signal(value) }))
+        };
+        machine.check_card().and(machine.enqueue(stream, signal)).map(run_unasked)
     })
 }

@@ -71,6 +71,7 @@ pub extern "C" fn hipArray3DCreate(array: Option<&mut Handle>, descriptor: Optio
 #[unsafe(no_mangle)]
 pub extern "C" fn hipArrayDestroy(array: Handle) -> i32 {
     call("hipArrayDestroy", |machine| {
+        _ = machine.wait();
         let array = machine.images.arrays.remove(&array).ok_or(INVALID_HANDLE)?;
         machine.device.free(array.address).map_err(explained(INVALID_VALUE))
     })
@@ -112,6 +113,7 @@ pub extern "C" fn hipTexObjectCreate(
 pub extern "C" fn hipTexObjectDestroy(texture: u64) -> i32 {
     call("hipTexObjectDestroy", |machine| {
         assert!(machine.images.textures.remove(&texture), "stand-in HIP: {texture:#x} is not a texture");
+        _ = machine.wait();
         machine.device.free(texture).map_err(explained(INVALID_VALUE))
     })
 }
@@ -132,6 +134,7 @@ pub extern "C" fn hipCreateSurfaceObject(surface: Option<&mut u64>, resource: Op
 pub extern "C" fn hipDestroySurfaceObject(surface: u64) -> i32 {
     call("hipDestroySurfaceObject", |machine| {
         assert!(machine.images.surfaces.remove(&surface), "stand-in HIP: {surface:#x} is not a surface");
+        _ = machine.wait();
         machine.device.free(surface).map_err(explained(INVALID_VALUE))
     })
 }

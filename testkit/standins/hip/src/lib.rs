@@ -11,10 +11,13 @@
 //! | | with the value `laptop`, DXGI also lists another adapter before it |
 //! | `STANDIN_HIP_COMPILER` | on Windows, a DLL that `hipInit` loads, as the real one loads COMGR |
 //! | `STANDIN_HIP_MATRIX` | `exact` or, by default, `hardware`: how a matrix instruction sums |
+//! | `STANDIN_HIP_SEED` | read once: the seed for the order of the streams' work |
+//! | `STANDIN_HIP_NO_LUID` | when set, every LUID is 0, as in ROCm 7.14 |
+//! | `STANDIN_HIP_WEIGHTLESS` | when set, launches and copies on the device do nothing, so that their callers can be timed |
 //!
-//! Work is done when it is queued, so a missing wait goes unseen. As on a card, a kernel's fault shows only at the next
-//! call that waits, and then stays; its report goes to standard error. The clock is not time: it advances one
-//! nanosecond for each instruction that a wave executes.
+//! Work runs later than it is queued, as `schedule` says. As on a card, a kernel's fault shows only at the next call
+//! that waits, and then stays; its report goes to standard error. The clock is not time: it advances one nanosecond for
+//! each instruction that a wave executes.
 
 mod copies;
 mod devices;
@@ -27,6 +30,7 @@ mod machine;
 mod memory;
 mod modules;
 mod queries;
+mod schedule;
 #[cfg(windows)]
 mod sharing;
 mod status;

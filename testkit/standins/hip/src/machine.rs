@@ -6,7 +6,8 @@ use std::sync::{LazyLock, Mutex, MutexGuard};
 use d4r_sim::{Device, Module};
 
 use crate::images::Images;
-use crate::status::{INVALID_HANDLE, LAUNCH_FAILURE, SUCCESS, answer};
+use crate::schedule::{NULL_STREAM, Place, Schedule};
+use crate::status::{INVALID_HANDLE, INVALID_VALUE, SUCCESS, answer};
 
 /// Stands for one of HIP's opaque pointers. It is never 0 and never used twice, so a stale one is caught.
 pub(crate) type Handle = usize;
@@ -20,8 +21,9 @@ pub(crate) struct Machine {
     /// Each stream's flags.
     pub streams: BTreeMap<Handle, u32>,
     pub images: Images,
-    /// The clock when each event was last recorded.
-    pub events: BTreeMap<Handle, Option<u64>>,
+    pub schedule: Schedule,
+    /// Where each event was last recorded, and the clock when the device came there.
+    pub events: BTreeMap<Handle, Option<(Place, u64)>>,
     #[cfg(windows)]
     pub imports: crate::external::Imports,
     pub nanoseconds: u64,
@@ -35,18 +37,23 @@ impl Machine {
         self.last_handle
     }
 
-    /// What a call that waits for the card finds.
-    pub fn wait(&self) -> Result<(), i32> {
-        if self.faulted { Err(LAUNCH_FAILURE) } else { Ok(()) }
+    /// Fails unless the device has these bytes.
+    pub fn check_range(&self, address: u64, size: usize) -> Result<(), i32> {
+        let room = self.device.allocation_at(address).map_or(0, |found| found.address + found.size - address);
+        if size as u64 <= room { Ok(()) } else { Err(INVALID_VALUE) }
     }
 
     /// Accepts a live stream, or the null stream.
     pub fn check_stream(&self, stream: Handle) -> Result<(), i32> {
-        if stream == 0 || self.streams.contains_key(&stream) { Ok(()) } else { Err(INVALID_HANDLE) }
+        if stream == NULL_STREAM || self.streams.contains_key(&stream) { Ok(()) } else { Err(INVALID_HANDLE) }
     }
 }
 
-fn machine() -> MutexGuard<'static, Machine> {
+pub(crate) fn is_weightless() -> bool {
+    std::env::var_os("STANDIN_HIP_WEIGHTLESS").is_some()
+}
+
+pub(crate) fn machine() -> MutexGuard<'static, Machine> {
     static MACHINE: LazyLock<Mutex<Machine>> = LazyLock::new(Mutex::default);
     MACHINE.lock().expect("a panic in an export ends the process")
 }

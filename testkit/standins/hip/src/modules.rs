@@ -7,7 +7,7 @@ use std::{env, slice};
 use d4r_sim::{CodeObject, Error, Kernel, MatrixMode, Options};
 
 use crate::devices::selected_target;
-use crate::machine::{Handle, call};
+use crate::machine::{Handle, Machine, call, is_weightless};
 use crate::status::*;
 
 static SKIP_LAUNCHES: AtomicBool = AtomicBool::new(false);
@@ -69,6 +69,7 @@ pub unsafe extern "C" fn hipModuleLoadData(module: Option<&mut Handle>, image: *
 #[unsafe(no_mangle)]
 pub extern "C" fn hipModuleUnload(module: Handle) -> i32 {
     call("hipModuleUnload", |machine| {
+        _ = machine.wait();
         machine.device.unload(&machine.modules.remove(&module).ok_or(INVALID_HANDLE)?);
         machine.functions.retain(|_, (owner, _)| *owner != module);
         Ok(())
@@ -138,7 +139,18 @@ unsafe fn arguments(kernel: &Kernel, parameters: *const *const u8, extra: *const
     }
 }
 
-/// Runs a kernel to its end.
+/// What HIP refuses at once. Whatever else the simulator refuses is a fault.
+fn check_shape(kernel: &Kernel, grid: [u32; 3], block: [u32; 3], lds_bytes: u32, arguments: &[u8]) -> Result<(), i32> {
+    let threads = block.iter().fold(1_u32, |threads, &side| threads.saturating_mul(side));
+    let fits = (1..=kernel.max_threads).contains(&threads)
+        && kernel.required_block.is_none_or(|required| required == block)
+        && !grid.contains(&0)
+        && kernel.lds_bytes.saturating_add(lds_bytes) <= 64 << 10
+        && arguments.len() >= kernel.explicit_bytes() as usize;
+    fits.then_some(()).ok_or(INVALID_VALUE)
+}
+
+/// Queues a kernel.
 ///
 /// # Safety
 /// `parameters` or `extra` must give the kernel's arguments, as for the real function.
@@ -157,31 +169,29 @@ pub unsafe extern "C" fn hipModuleLaunchKernel(
     extra: *const *const u8,
 ) -> i32 {
     LAUNCHES.fetch_add(1, Relaxed);
-    if SKIP_LAUNCHES.load(Relaxed) || ORDERS.has("idle") {
+    if SKIP_LAUNCHES.load(Relaxed) || ORDERS.has("idle") || is_weightless() {
         return SUCCESS;
     }
     call("hipModuleLaunchKernel", |machine| {
-        machine.check_stream(stream).and(machine.wait())?;
-        let (module, index) = machine.functions.get(&function).ok_or(INVALID_HANDLE)?;
-        let module = &machine.modules[module];
-        let kernel = &module.object().kernels()[*index];
+        machine.check_stream(stream).and(machine.check_card())?;
+        let &(module, index) = machine.functions.get(&function).ok_or(INVALID_HANDLE)?;
+        let kernel = &machine.modules[&module].object().kernels()[index];
         if ORDERS.has(&format!("idle:{}", kernel.name)) {
             return Ok(());
         }
         // SAFETY: the caller's promise.
         let arguments = unsafe { arguments(kernel, parameters, extra) }?;
         let matrix = env::var("STANDIN_HIP_MATRIX").map_or(Ok(MatrixMode::Hardware), |mode| mode.parse());
-        let (matrix, shuffle) = (matrix.map_err(|_| INVALID_VALUE)?, Some(machine.nanoseconds));
-        let options = Options { matrix, shuffle, dynamic_lds_bytes, ..Options::default() };
+        let (matrix, name) = (matrix.map_err(|_| INVALID_VALUE)?, kernel.name.clone());
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-        match machine.device.launch(module, &kernel.name, grid, block, &arguments, &options) {
-            Ok(counts) => machine.nanoseconds += counts.instructions(),
-            Err(Error::Fault(fault)) => {
-                eprintln!("stand-in HIP: {fault}");
-                machine.faulted = true;
-            }
-            Err(refusal) => return Err(explained(INVALID_VALUE)(refusal)),
-        }
-        Ok(())
+        check_shape(kernel, grid, block, dynamic_lds_bytes, &arguments)?;
+        let run = move |machine: &mut Machine| {
+            let options =
+                Options { matrix, shuffle: Some(machine.nanoseconds), dynamic_lds_bytes, ..Options::default() };
+            let counts = machine.device.launch(&machine.modules[&module], &name, grid, block, &arguments, &options);
+            machine.nanoseconds += counts.map_err(explained(LAUNCH_FAILURE))?.instructions();
+            Ok(())
+        };
+        machine.enqueue(stream, run).map(drop)
     })
 }

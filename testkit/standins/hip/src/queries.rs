@@ -3,7 +3,7 @@
 use crate::machine::{Handle, call};
 use crate::status::{INVALID_HANDLE, INVALID_VALUE, NOT_FOUND};
 
-/// Reports a kernel's fault, if there has been one.
+/// Waits for every stream.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceSynchronize() -> i32 {
     call("hipDeviceSynchronize", |machine| machine.wait())

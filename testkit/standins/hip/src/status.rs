@@ -1,6 +1,6 @@
 //! HIP's error codes, and the failure that a test can order.
 
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
 
 use standin_faults::Orders;
 
@@ -31,6 +31,7 @@ codes! {
     NO_BINARY_FOR_GPU = 209 c"hipErrorNoBinaryForGpu";
     INVALID_HANDLE = 400 c"hipErrorInvalidHandle";
     NOT_FOUND = 500 c"hipErrorNotFound";
+    NOT_READY = 600 c"hipErrorNotReady";
     LAUNCH_FAILURE = 719 c"hipErrorLaunchFailure";
     UNKNOWN = 999 c"hipErrorUnknown";
 }
@@ -44,6 +45,16 @@ pub(crate) fn answer(function: &'static str, body: impl FnOnce() -> i32) -> i32 
 #[unsafe(no_mangle)]
 pub extern "C" fn standin_hip_calls() -> u64 {
     ORDERS.calls_of("")
+}
+
+/// How many calls of one export there have been. The real runtime has no such export.
+///
+/// # Safety
+/// `name` must be a C string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn standin_hip_calls_of(name: *const c_char) -> u64 {
+    // SAFETY: the caller's promise.
+    ORDERS.calls_of(&unsafe { CStr::from_ptr(name) }.to_string_lossy())
 }
 
 /// Prints why the simulator refused something, which a code cannot say, and gives `code`.

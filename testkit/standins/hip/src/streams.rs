@@ -1,7 +1,7 @@
 //! Streams and events.
 
 use crate::machine::{Handle, call};
-use crate::status::{INVALID_HANDLE, INVALID_VALUE};
+use crate::status::{INVALID_HANDLE, INVALID_VALUE, NOT_READY};
 
 /// Creates a stream. The only flag is `hipStreamNonBlocking`.
 #[unsafe(no_mangle)]
@@ -14,16 +14,16 @@ pub extern "C" fn hipStreamCreateWithFlags(stream: Option<&mut Handle>, flags: u
     })
 }
 
-/// Destroys a stream.
+/// Destroys a stream. Its work still runs.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamDestroy(stream: Handle) -> i32 {
     call("hipStreamDestroy", |machine| machine.streams.remove(&stream).map(drop).ok_or(INVALID_HANDLE))
 }
 
-/// Reports a kernel's fault, if there has been one.
+/// Waits for a stream.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamSynchronize(stream: Handle) -> i32 {
-    call("hipStreamSynchronize", |machine| machine.check_stream(stream).and(machine.wait()))
+    call("hipStreamSynchronize", |machine| machine.wait_for_stream(stream))
 }
 
 /// Creates an event.
@@ -43,27 +43,36 @@ pub extern "C" fn hipEventDestroy(event: Handle) -> i32 {
     call("hipEventDestroy", |machine| machine.events.remove(&event).map(drop).ok_or(INVALID_HANDLE))
 }
 
-/// Notes the clock in an event.
+/// Has the clock noted in an event.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventRecord(event: Handle, stream: Handle) -> i32 {
     call("hipEventRecord", |machine| {
-        machine.check_stream(stream)?;
-        *machine.events.get_mut(&event).ok_or(INVALID_HANDLE)? = Some(machine.nanoseconds);
+        machine.events.get(&event).ok_or(INVALID_HANDLE)?;
+        let place = machine.enqueue(stream, move |machine| {
+            machine.events.get_mut(&event).into_iter().flatten().for_each(|(_, clock)| *clock = machine.nanoseconds);
+            Ok(())
+        })?;
+        machine.events.insert(event, Some((place, 0)));
         Ok(())
     })
 }
 
-/// Reports a kernel's fault, if there has been one.
+/// Waits until the device has come to an event.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventSynchronize(event: Handle) -> i32 {
-    call("hipEventSynchronize", |machine| machine.events.get(&event).ok_or(INVALID_HANDLE).and(machine.wait()))
+    call("hipEventSynchronize", |machine| {
+        machine.events.get(&event).ok_or(INVALID_HANDLE)?.map_or(Ok(()), |(place, _)| machine.wait_for(place))
+    })
 }
 
 /// The clock's advance between two recorded events.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventElapsedTime(milliseconds: Option<&mut f32>, start: Handle, end: Handle) -> i32 {
     call("hipEventElapsedTime", |machine| {
-        let clock = |event| machine.events.get(&event).copied().flatten().ok_or(INVALID_HANDLE);
+        let clock = |event| {
+            let (place, clock) = machine.events.get(&event).copied().flatten().ok_or(INVALID_HANDLE)?;
+            machine.schedule.has_passed(place).then_some(clock).ok_or(NOT_READY)
+        };
         *milliseconds.ok_or(INVALID_VALUE)? = ((clock(end)? as f64 - clock(start)? as f64) / 1e6) as f32;
         Ok(())
     })

@@ -1,11 +1,11 @@
-//! CUDA and NVAPI as DLSS finds them: already loaded, under their own names.
+//! CUDA and NVAPI as DLSS finds them: by name. NVAPI is sought in System32, where a loaded one counts too.
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
-use std::mem::transmute;
+use std::mem::{ManuallyDrop, transmute};
 
 use d4r_model::{Buffers, Case, F16, SplitMix64, TubeFlags};
-use libloading::os::windows::Library;
+use libloading::os::windows::{LOAD_LIBRARY_SEARCH_SYSTEM32, Library};
 
 pub type Result<T> = std::result::Result<T, String>;
 
@@ -13,8 +13,10 @@ pub type Result<T> = std::result::Result<T, String>;
 type Function = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64) -> i32;
 
 fn export(library: &str, name: &str) -> Result<Function> {
-    let library = Library::open_already_loaded(library).map_err(|_| format!("{library} is not loaded"))?;
-    // SAFETY: see `Function`. The library stays loaded, since we were not the one to load it.
+    // SAFETY: System32 has neither library here, so nothing new is run.
+    let loaded = unsafe { Library::load_with_flags(library, LOAD_LIBRARY_SEARCH_SYSTEM32) };
+    let library = ManuallyDrop::new(loaded.map_err(|_| format!("{library} is not loaded"))?);
+    // SAFETY: see `Function`. The library stays loaded.
     unsafe { library.get(name.as_bytes()).map(|symbol| *symbol) }.map_err(|_| format!("there is no {name}"))
 }
 
@@ -146,27 +148,29 @@ impl Image {
         u64::from(self.size[0]) * self.channels as u64 * if self.is_half { 2 } else { 4 }
     }
 
-    /// Copies between the array and the host: each half of `CUDA_MEMCPY2D` has seven words.
-    fn copy(&self, host: *mut u8, to_host: bool) -> Result<()> {
-        let (array, host) = ([0, 0, 3, 0, 0, self.array, 0], [0, 0, 1, at(host), 0, 0, self.row_bytes()]);
-        let ends = if to_host { [array, host] } else { [host, array] };
+    /// Copies between the array and rows on the host or the device: each half of `CUDA_MEMCPY2D` has seven words.
+    fn copy(&self, [kind, host, device]: [u64; 3], is_read: bool) -> Result<()> {
+        let (array, rows) = ([0, 0, 3, 0, 0, self.array, 0], [0, 0, kind, host, device, 0, self.row_bytes()]);
+        let ends = if is_read { [array, rows] } else { [rows, array] };
         cu("cuMemcpy2D", &[at(&[ends.as_flattened(), &[self.row_bytes(), self.size[1].into()]].concat()[..])])
     }
 
     pub fn read(&self) -> Result<Vec<f32>> {
         let mut bytes = vec![0; self.row_bytes() as usize * self.size[1] as usize];
-        self.copy(bytes.as_mut_ptr(), true)?;
+        self.copy([1, at(bytes.as_mut_ptr()), 0], true)?;
         Ok(match self.is_half {
             true => bytes.as_chunks().0.iter().map(|&half| F16::from_bits(u16::from_le_bytes(half)).to_f32()).collect(),
             false => bytes.as_chunks().0.iter().map(|&float| f32::from_le_bytes(float)).collect(),
         })
     }
 
-    pub fn write(&self, values: &[f32]) -> Result<()> {
-        let mut bytes: Vec<_> = values.iter().flat_map(|&value| F16::from_f32(value).to_bits().to_le_bytes()).collect();
+    /// The last step is only queued, as DLSS's last kernel is.
+    pub fn write(&self, values: &[f32], scratch: u64) -> Result<()> {
+        let bytes: Vec<_> = values.iter().flat_map(|&value| F16::from_f32(value).to_bits().to_le_bytes()).collect();
         if bytes.len() as u64 != self.row_bytes() * u64::from(self.size[1]) {
             return Err(format!("the output is {}", self.kind));
         }
-        self.copy(bytes.as_mut_ptr(), false)
+        cu("cuMemcpyHtoD", &[scratch, at(&bytes[..]), bytes.len() as u64])?;
+        self.copy([2, 0, scratch], false)
     }
 }

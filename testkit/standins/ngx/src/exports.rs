@@ -9,7 +9,6 @@ use std::sync::{Mutex, MutexGuard};
 use std::{env, fs};
 
 use d4r_ngx::{CommonInfo, Handle, Object, Parameters, ParametersRef, Pointer, Status};
-use libloading::os::windows::Library;
 use standin_faults::Orders;
 
 use crate::cuda::{Result, check_card};
@@ -69,20 +68,6 @@ unsafe fn folders(common: &CommonInfo) -> Vec<PathBuf> {
     (0..common.path_count as usize).map(|index| unsafe { path(*common.paths.add(index)) }).collect()
 }
 
-/// The file of the loaded `nvngx_dlss.dll`.
-fn loaded_dlss() -> Result<PathBuf> {
-    unsafe extern "system" {
-        fn GetModuleFileNameW(module: isize, name: *mut u16, size: u32) -> u32;
-    }
-    let module = Library::open_already_loaded("nvngx_dlss.dll").map_err(|_| "DLSS is not loaded")?.into_raw();
-    let mut name = [0; 1024];
-    // SAFETY: the buffer has that size, and keeps a terminator.
-    unsafe {
-        GetModuleFileNameW(module, name.as_mut_ptr(), 1023);
-        Ok(path(name.as_ptr()))
-    }
-}
-
 unsafe fn init(who: String, data: *const u16, version: u32, common: Option<&CommonInfo>) -> Status {
     if !(0x13..=0x15).contains(&version) {
         return Status::OUT_OF_DATE;
@@ -102,7 +87,7 @@ unsafe fn init(who: String, data: *const u16, version: u32, common: Option<&Comm
         check_card()?;
         let file = match &search {
             Some((_, folders)) => folders.first().ok_or("there is no search path")?.join("nvngx_dlss.dll"),
-            None => loaded_dlss()?,
+            None => d4r_loader::loaded_file("nvngx_dlss.dll").ok_or("DLSS is not loaded")?,
         };
         let dlss = fs::read(&file).map_err(|error| format!("{}: {error}", file.display()))?;
         *locked(&CORE) = Some(Core { dlss, search, objects: BTreeMap::new(), features: BTreeMap::new() });
@@ -212,6 +197,10 @@ extern "C" fn NVSDK_NGX_CUDA_CreateFeature(feature: u32, object: Raw, out: &mut 
 #[unsafe(no_mangle)]
 extern "C" fn NVSDK_NGX_CUDA_EvaluateFeature(handle: *const Handle, object: Raw, _progress: Raw) -> Status {
     with_core("EvaluateFeature", |core| {
+        if let Ok(time) = env::var("STANDIN_NGX_MILLISECONDS") {
+            std::thread::sleep(std::time::Duration::from_millis(time.parse().expect("a number")));
+            return Ok(());
+        }
         core.features.get(&handle.addr()).ok_or("no such feature")?.1.evaluate(core.own(object)?)
     })
 }

@@ -89,15 +89,18 @@ impl Feature {
         let output = image(from, "Output")?.filter(|_| has_all).ok_or("an image is missing")?;
 
         let (preset, output_size, jitter) = (self.preset, self.output_size, pair(from, "Jitter.Offset.", ["X", "Y"])?);
+        note(&format!("Jitter {}", jitter[0]));
         let frame = Frame { preset, size, inputs, exposure, jitter, output_size };
         let mut pixels = picture(&frame, |case| self.kernels[&case.layer().entry()].run(case, self.scratch))?;
         if ORDERS.has("flat") {
             pixels.fill([0.5; 4]);
         } else if ORDERS.has("no-blue") {
             pixels.iter_mut().for_each(|pixel| pixel[2] = 0.0);
+        } else if ORDERS.has("drift") {
+            pixels[0][0] += ORDERS.calls_of("Init") as f32;
         } else if ORDERS.has("nan") {
             pixels[3][1] = f32::NAN;
         }
-        output.write(pixels.as_flattened())
+        output.write(pixels.as_flattened(), self.scratch)
     }
 }

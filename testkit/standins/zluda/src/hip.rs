@@ -1,5 +1,6 @@
 //! Calls into HIP by name.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use d4r_hip::Runtime;
@@ -8,9 +9,18 @@ use d4r_hip::library::Library;
 use crate::state::{Status, UNKNOWN};
 
 static HIP: LazyLock<Option<(Library, Runtime)>> = LazyLock::new(|| {
-    let runtime = Runtime::load(&d4r_hip::root_from_env().ok()?).ok()?;
+    let runtime = Runtime::load(&root()?).ok()?;
     Some((Library::load(runtime.path()).ok()?, runtime))
 });
+
+/// As ZLUDA does, it prefers a HIP that is already in the process.
+fn root() -> Option<PathBuf> {
+    #[cfg(windows)]
+    if let Some(file) = d4r_loader::loaded_file("amdhip64_7.dll") {
+        return file.parent().map(Into::into);
+    }
+    d4r_hip::root_from_env().ok()
+}
 
 pub fn runtime() -> Result<&'static Runtime, i32> {
     HIP.as_ref().map(|(_, runtime)| runtime).ok_or(UNKNOWN)

@@ -1,4 +1,5 @@
-//! A stand-in for stock ZLUDA, over the HIP that `D4R_HIP_ROOT` names. It has the real one's gaps and faults:
+//! A stand-in for stock ZLUDA, over the HIP that is loaded, or else the one that the environment names.
+//! It has the real one's gaps and faults:
 //!
 //! - Unversioned names, surfaces and descriptor queries are stubs that answer 801, and its lookup finds them.
 //! - `cuCtxSetCurrent` pushes, a launch with `extra` answers 801, and arrays have only HIP's formats.
