@@ -36,14 +36,15 @@ template <u32 BITS> constexpr u32 ONES = (1u << BITS) - 1;
 template <u32 BITS> D4R_DEVICE f32 from_unorm(u32 code) { return fraction_of<ONES<BITS>>(code & ONES<BITS>); }
 template <u32 BITS> D4R_DEVICE u32 to_unorm(f32 x) { return steps_of<ONES<BITS>>(saturate(x)); }
 
-D4R_DEVICE f32 from_snorm16(u32 code) {
-    const int steps = static_cast<short>(code);
-    return fraction_of<ONES<15>>(steps < -32767 ? -32767 : steps);
+template <u32 BITS> D4R_DEVICE f32 from_snorm(u32 code) {
+    constexpr int ONE = ONES<BITS - 1>;
+    const int steps = static_cast<int>(code << (32 - BITS)) >> (32 - BITS);
+    return fraction_of<ONE>(steps < -ONE ? -ONE : steps);
 }
 
-D4R_DEVICE u32 to_snorm16(f32 x) {
-    const u32 steps = to_unorm<15>(__builtin_fabsf(x));
-    return (x < 0 ? -steps : steps) & ONES<16>;
+template <u32 BITS> D4R_DEVICE u32 to_snorm(f32 x) {
+    const u32 steps = to_unorm<BITS - 1>(__builtin_fabsf(x));
+    return (x < 0 ? -steps : steps) & ONES<BITS>;
 }
 
 // A stored NaN is always the quiet one with no sign or payload.

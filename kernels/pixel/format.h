@@ -26,6 +26,8 @@ enum class Format : u32 {
     R16Float,
     R16Unorm,
     R8Unorm,
+    Rgb9E5Float,
+    Rgba8Snorm,
 };
 
 struct Surface {
@@ -85,6 +87,33 @@ D4R_DEVICE Rgba from_rg11b10(u32 word) {
 }
 D4R_DEVICE u32 to_rg11b10(Rgba c) { return to_ufloat<11>(c.r) | to_ufloat<11>(c.g) << 11 | to_ufloat<10>(c.b) << 22; }
 
+D4R_DEVICE Rgba from_4x8_snorm(u32 word) {
+    return {from_snorm<8>(word), from_snorm<8>(word >> 8), from_snorm<8>(word >> 16), from_snorm<8>(word >> 24)};
+}
+D4R_DEVICE u32 to_4x8_snorm(Rgba c) {
+    return to_snorm<8>(c.r) | to_snorm<8>(c.g) << 8 | to_snorm<8>(c.b) << 16 | to_snorm<8>(c.a) << 24;
+}
+
+D4R_DEVICE f32 power_of_two(int exponent) { return from_f32((exponent + 127) << 23); }
+
+// Each channel is its mantissa times 2^(exponent - 24).
+D4R_DEVICE Rgba from_rgb9e5(u32 word) {
+    const f32 step = power_of_two(static_cast<int>(word >> 27) - 24);
+    return {(word & ONES<9>) * step, (word >> 9 & ONES<9>) * step, (word >> 18 & ONES<9>) * step, 1};
+}
+
+D4R_DEVICE u32 to_rgb9e5(Rgba c) {
+    constexpr f32 LARGEST = 65408, SMALLEST = 0x1p-16f;
+    const auto limited = [](f32 x) { return x > 0 ? (x < LARGEST ? x : LARGEST) : 0; };
+    const auto larger = [](f32 x, f32 y) { return x > y ? x : y; };
+    const f32 r = limited(c.r), g = limited(c.g), b = limited(c.b);
+    // Half of the ninth bit is added, so that a mantissa which rounds up to 512 carries into the exponent.
+    const u32 exponent = ((__builtin_bit_cast(u32, larger(larger(r, g), larger(b, SMALLEST))) + 0x4000) >> 23) - 111;
+    const f32 halves = power_of_two(25 - static_cast<int>(exponent));
+    const auto mantissa = [halves](f32 x) { return (static_cast<u32>(x * halves) + 1) >> 1; };
+    return mantissa(r) | mantissa(g) << 9 | mantissa(b) << 18 | exponent << 27;
+}
+
 // clang-format off
 D4R_DEVICE Rgba load(Surface surface, u32 x, u32 y) {
     const Place at = place(surface, x, y);
@@ -101,12 +130,14 @@ D4R_DEVICE Rgba load(Surface surface, u32 x, u32 y) {
     case Format::Rg32Float:    return from_2x32(at.as<Words2>());
     case Format::Rg16Float:    return from_2x16<from_f16>(at.as<u32>());
     case Format::Rg16Unorm:    return from_2x16<from_unorm<16>>(at.as<u32>());
-    case Format::Rg16Snorm:    return from_2x16<from_snorm16>(at.as<u32>());
+    case Format::Rg16Snorm:    return from_2x16<from_snorm<16>>(at.as<u32>());
     case Format::R32Float:     return red(at.as<f32>());
     case Format::R24Unorm:     return red(from_unorm<24>(at.as<u32>()));
     case Format::R16Float:     return red(from_f16(at.as<u16>()));
     case Format::R16Unorm:     return red(from_unorm<16>(at.as<u16>()));
     case Format::R8Unorm:      return red(from_unorm<8>(at.as<u8>()));
+    case Format::Rgb9E5Float:  return from_rgb9e5(at.as<u32>());
+    case Format::Rgba8Snorm:   return from_4x8_snorm(at.as<u32>());
     }
     return red(0);
 }
@@ -126,12 +157,14 @@ D4R_DEVICE void store(Surface surface, u32 x, u32 y, Rgba c) {
     case Format::Rg32Float:    at.as<Words2>() = Words2{to_f32(c.r), to_f32(c.g)}; break;
     case Format::Rg16Float:    at.as<u32>() = to_2x16<to_f16>(c.r, c.g); break;
     case Format::Rg16Unorm:    at.as<u32>() = to_2x16<to_unorm<16>>(c.r, c.g); break;
-    case Format::Rg16Snorm:    at.as<u32>() = to_2x16<to_snorm16>(c.r, c.g); break;
+    case Format::Rg16Snorm:    at.as<u32>() = to_2x16<to_snorm<16>>(c.r, c.g); break;
     case Format::R32Float:     at.as<u32>() = to_f32(c.r); break;
     case Format::R24Unorm:     at.as<u32>() = to_unorm<24>(c.r); break;
     case Format::R16Float:     at.as<u16>() = to_f16(c.r); break;
     case Format::R16Unorm:     at.as<u16>() = to_unorm<16>(c.r); break;
     case Format::R8Unorm:      at.as<u8>() = to_unorm<8>(c.r); break;
+    case Format::Rgb9E5Float:  at.as<u32>() = to_rgb9e5(c); break;
+    case Format::Rgba8Snorm:   at.as<u32>() = to_4x8_snorm(c); break;
     }
 }
 // clang-format on

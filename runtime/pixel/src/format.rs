@@ -44,4 +44,6 @@ formats! {
     R16Float 2 "One f16.",
     R16Unorm 2 "One 16-bit fraction.",
     R8Unorm 1 "One 8-bit fraction.",
+    Rgb9E5Float 4 "Three 9-bit mantissas, and the 5-bit exponent that they share.",
+    Rgba8Snorm 4 "Four signed 8-bit fractions.",
 }

@@ -46,10 +46,12 @@ use Plane::{Color, Depth, Exposure, Mask, Motion, Output};
 pub const DXGI_FORMATS: &[DxgiFormat] = dxgi_formats! {
     Rgba32Float for [Color, Output, Motion, Exposure, Mask]: R32G32B32A32_TYPELESS 1, R32G32B32A32_FLOAT 2;
     Rgba16Float for [Color, Output, Motion, Exposure, Mask]: R16G16B16A16_TYPELESS 9, R16G16B16A16_FLOAT 10;
-    Rgba16Unorm for [Color, Output]: R16G16B16A16_UNORM 11;
+    Rgba16Unorm for [Color, Output, Motion]: R16G16B16A16_UNORM 11;
     Rgb10A2Unorm for [Color, Output]: R10G10B10A2_TYPELESS 23, R10G10B10A2_UNORM 24;
     Rg11B10Float for [Color, Output]: R11G11B10_FLOAT 26;
-    Rgba8Unorm for [Color, Output, Mask]: R8G8B8A8_TYPELESS 27, R8G8B8A8_UNORM 28;
+    Rgb9E5Float for [Color, Output]: R9G9B9E5_SHAREDEXP 67;
+    Rgba8Unorm for [Color, Output, Motion, Mask]: R8G8B8A8_TYPELESS 27, R8G8B8A8_UNORM 28;
+    Rgba8Snorm for [Motion]: R8G8B8A8_SNORM 31;
     Rgba8Srgb for [Color, Output]: R8G8B8A8_UNORM_SRGB 29;
     Bgra8Unorm for [Color, Output, Mask]: B8G8R8A8_TYPELESS 90, B8G8R8A8_UNORM 87;
     Bgra8Srgb for [Color, Output]: B8G8R8A8_UNORM_SRGB 91;
@@ -59,6 +61,8 @@ pub const DXGI_FORMATS: &[DxgiFormat] = dxgi_formats! {
     Rg16Snorm for [Motion]: R16G16_SNORM 37;
     R32Float for [Depth, Exposure, Mask]: R32_TYPELESS 39, R32_FLOAT 41;
     R32Float for [Depth]: D32_FLOAT 40, R32G8X24_TYPELESS 19, D32_FLOAT_S8X24_UINT 20, R32_FLOAT_X8X24_TYPELESS 21;
+    // A game that copies its depth through an integer format keeps the float's bits.
+    R32Float for [Depth]: R32_UINT 42;
     R24Unorm for [Depth]: R24G8_TYPELESS 44, D24_UNORM_S8_UINT 45, R24_UNORM_X8_TYPELESS 46;
     R16Float for [Exposure, Mask]: R16_TYPELESS 53;
     R16Float for [Depth, Exposure, Mask]: R16_FLOAT 54;

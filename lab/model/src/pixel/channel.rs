@@ -17,16 +17,18 @@ pub enum Coding {
     Float16,
     /// binary32.
     Float32,
+    /// Like [`Self::Snorm16`], in 8 bits.
+    Snorm8,
+    /// A whole number of so many bits, which has its meaning only with the pixel's other fields.
+    Field(u32),
 }
-
-const SNORM_ONE: f64 = 32767.0;
 
 impl Coding {
     /// The code's width.
     pub const fn bits(self) -> u32 {
         match self {
-            Self::Unorm(bits) | Self::Ufloat(bits) => bits,
-            Self::Srgb => 8,
+            Self::Unorm(bits) | Self::Ufloat(bits) | Self::Field(bits) => bits,
+            Self::Srgb | Self::Snorm8 => 8,
             Self::Snorm16 | Self::Float16 => 16,
             Self::Float32 => 32,
         }
@@ -42,7 +44,9 @@ impl Coding {
         let fraction = f64::from(code) / f64::from(self.ones());
         match self {
             Self::Unorm(_) => fraction as f32,
-            Self::Snorm16 => (f64::from(code as i16) / SNORM_ONE).max(-1.0) as f32,
+            Self::Snorm16 => (f64::from(code as i16) / self.signed_one()).max(-1.0) as f32,
+            Self::Snorm8 => (f64::from(code as i8) / self.signed_one()).max(-1.0) as f32,
+            Self::Field(_) => code as f32,
             Self::Srgb if fraction <= 0.04045 => (fraction / 12.92) as f32,
             Self::Srgb => ((fraction + 0.055) / 1.055).powf(2.4) as f32,
             Self::Ufloat(bits) => Self::Float16.decode(code << (15 - bits)),
@@ -60,7 +64,10 @@ impl Coding {
         let steps = |fraction: f64| (fraction * f64::from(self.ones())).round() as u32;
         match self {
             Self::Unorm(_) => steps(unit),
-            Self::Snorm16 => (f64::from(value).clamp(-1.0, 1.0) * SNORM_ONE).round() as i32 as u32 & self.ones(),
+            Self::Snorm16 | Self::Snorm8 => {
+                (f64::from(value).clamp(-1.0, 1.0) * self.signed_one()).round() as i32 as u32 & self.ones()
+            }
+            Self::Field(_) => (value.round() as u32).min(self.ones()),
             Self::Srgb if unit <= 0.0031308 => steps(unit * 12.92),
             Self::Srgb => steps(1.055 * unit.powf(1.0 / 2.4) - 0.055),
             Self::Ufloat(_) if value <= 0.0 => 0,
@@ -74,10 +81,14 @@ impl Coding {
         }
     }
 
+    fn signed_one(self) -> f64 {
+        f64::from(self.ones() / 2)
+    }
+
     /// Floats store the quiet NaN with no sign or payload, and the others zero.
     fn nan(self) -> u32 {
         match self {
-            Self::Unorm(_) | Self::Snorm16 | Self::Srgb => 0,
+            Self::Unorm(_) | Self::Snorm16 | Self::Snorm8 | Self::Srgb | Self::Field(_) => 0,
             Self::Ufloat(bits) => Self::Float16.nan() >> (15 - bits),
             Self::Float16 => F16::NAN.to_bits().into(),
             Self::Float32 => 0x7FC0_0000,
@@ -95,6 +106,7 @@ mod tests {
             (Unorm(8), &[(0.5, 128), (0.499, 127), (-1.0, 0), (2.0, 255), (f32::NAN, 0)][..]),
             (Unorm(24), &[(1.0, 0xFF_FFFF), (0.5, 0x80_0000)]),
             (Snorm16, &[(-2.0, 0x8001), (1.0, 0x7FFF), (-0.5, 0xC000), (-0.0, 0), (f32::NAN, 0)]),
+            (Snorm8, &[(-2.0, 0x81), (1.0, 0x7F), (-0.5, 0xC0), (f32::NAN, 0)]),
             (Srgb, &[(0.5, 188), (0.18, 118), (0.001, 3), (1.0, 255)]),
             (Ufloat(11), &[(1.0, 0x3C0), (1.9999, 0x3FF), (1e30, 0x7BF), (f32::INFINITY, 0x7C0), (-1.0, 0)]),
             (Ufloat(10), &[(65504.0, 0x3DF), (f32::NEG_INFINITY, 0), (-f32::NAN, 0x3F0), (2e-6, 1), (1.9e-6, 0)]),

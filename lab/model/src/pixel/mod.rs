@@ -3,6 +3,7 @@
 //! Images here are unpadded runs of pixels. `docs/contributors/pixel.md` has the rules.
 
 mod channel;
+mod shared_exponent;
 
 pub use channel::Coding;
 use d4r_pixel::{Findings, Format};
@@ -32,6 +33,8 @@ pub const fn channels(format: Format) -> &'static [(usize, Coding)] {
         Format::R16Float => &[(0, Float16)],
         Format::R16Unorm => &[(0, Unorm(16))],
         Format::R8Unorm => &[(0, Unorm(8))],
+        Format::Rgb9E5Float => &[(0, Field(9)), (1, Field(9)), (2, Field(9)), (3, Field(5))],
+        Format::Rgba8Snorm => &[(0, Snorm8), (1, Snorm8), (2, Snorm8), (3, Snorm8)],
     }
 }
 
@@ -56,13 +59,18 @@ pub fn decode(format: Format, image: &[u8]) -> impl Iterator<Item = Rgba> {
             values[index] = coding.decode(bits as u32 & coding.ones());
             bits >>= coding.bits();
         }
-        values
+        if format == Format::Rgb9E5Float { shared_exponent::values(values) } else { values }
     })
 }
 
 /// The image that holds these pixels.
 pub fn encode(format: Format, pixels: impl IntoIterator<Item = Rgba>) -> Vec<u8> {
-    pixels.into_iter().flat_map(|values| pack(format, move |index, coding| coding.encode(values[index]))).collect()
+    let fields = |values| if format == Format::Rgb9E5Float { shared_exponent::fields(values) } else { values };
+    pixels
+        .into_iter()
+        .map(fields)
+        .flat_map(|values| pack(format, move |index, coding| coding.encode(values[index])))
+        .collect()
 }
 
 /// What `pixel_convert` writes.

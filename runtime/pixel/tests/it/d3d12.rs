@@ -70,8 +70,9 @@ fn flags(row: &DxgiFormat) -> D3D12_RESOURCE_FLAGS {
 #[test]
 fn typed_loads_give_the_references_values_for_every_code() {
     let copier = Copier::new();
-    // `R32_FLOAT_X8X24` and `R24_UNORM_X8` serve as views here.
-    for row in DXGI_FORMATS.iter().filter(|row| !row.name.contains("_X8")) {
+    // `R32_FLOAT_X8X24` and `R24_UNORM_X8` serve as views here. No view reads `R32_UINT` as floats, and Wine lacks the last.
+    let untried = ["_X8", "R32_UINT", "SHAREDEXP"];
+    for row in DXGI_FORMATS.iter().filter(|row| !untried.iter().any(|part| row.name.contains(part))) {
         let image = images::every_code(row.format);
         let texture = copier.texture(dxgi(row), flags(row), row.format, &image);
         let view = if row.name.contains("8X24") { DXGI_FORMAT_R32_FLOAT_X8X24_TYPELESS } else { view(row.format) };
@@ -81,7 +82,9 @@ fn typed_loads_give_the_references_values_for_every_code() {
                 let coding = pixel::channels(row.format).iter().find(|channel| channel.0 == index);
                 let agrees = match coding.map(|channel| channel.1) {
                     // lavapipe multiplies by a rounded reciprocal.
-                    Some(Coding::Unorm(_) | Coding::Snorm16) => found.to_bits().abs_diff(expected.to_bits()) <= 1,
+                    Some(Coding::Unorm(_) | Coding::Snorm16 | Coding::Snorm8) => {
+                        found.to_bits().abs_diff(expected.to_bits()) <= 1
+                    }
                     // Direct3D allows half a code, and lavapipe's polynomial uses that.
                     Some(Coding::Srgb) => Coding::Srgb.encode(found) == Coding::Srgb.encode(expected),
                     _ => Coding::Float32.encode(found) == Coding::Float32.encode(expected),
@@ -98,7 +101,7 @@ fn typed_stores_give_the_references_codes_for_every_f16() {
     let image = images::every_code(Format::Rgba16Float);
     let source = view(Format::Rgba16Float);
     let texture = copier.texture(source, D3D12_RESOURCE_FLAG_NONE, Format::Rgba16Float, &image);
-    let has_no_store = [Format::Rgba8Srgb, Format::Bgra8Srgb, Format::R24Unorm];
+    let has_no_store = [Format::Rgba8Srgb, Format::Bgra8Srgb, Format::R24Unorm, Format::Rgb9E5Float];
     for &format in Format::ALL.iter().filter(|format| !has_no_store.contains(format)) {
         let stored = copier.copy(&texture, source, view(format));
         for (found, given) in pixel::decode(format, &stored).zip(pixel::decode(Format::Rgba16Float, &image)) {
@@ -107,7 +110,7 @@ fn typed_stores_give_the_references_codes_for_every_f16() {
                 let within = |low, steps| (f64::from(found) - f64::from(given.clamp(low, 1.0))).abs() * steps <= 0.6;
                 let agrees = match coding {
                     // Vulkan leaves this open, so Wine does not give Direct3D's zero.
-                    Coding::Unorm(_) | Coding::Snorm16 if given.is_nan() => continue,
+                    Coding::Unorm(_) | Coding::Snorm16 | Coding::Snorm8 if given.is_nan() => continue,
                     // Direct3D allows 0.6 of a step, and lavapipe's f32 product needs that at 16 bits.
                     Coding::Unorm(16) => within(0.0, 65535.0),
                     Coding::Snorm16 => within(-1.0, 32767.0),

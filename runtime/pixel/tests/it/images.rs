@@ -19,11 +19,15 @@ pub fn height(format: Format, image: &[u8]) -> u32 {
 /// Every code of each channel, or an even spread of 65,536 for a wider one. The channels run out of step.
 pub fn every_code(format: Format) -> Vec<u8> {
     let bits = pixel::channels(format).iter().map(|(_, coding)| coding.bits()).max().unwrap();
+    // Each mantissa is to meet each exponent.
+    let bits = if format == Format::Rgb9E5Float { 14 } else { bits };
     let pixel = |i: u32| {
         pixel::pack(format, move |index, coding| {
             // An odd factor permutes the codes.
             let code = i * (2 * index as u32 + 1) + 37 * index as u32;
-            if coding.bits() > 16 {
+            if coding == pixel::Coding::Field(5) {
+                i >> 9
+            } else if coding.bits() > 16 {
                 (code & 0xFFFF) * (coding.ones() >> 16) + (code & 0xFFFF) * 0x9E37 % 251
             } else {
                 code
@@ -35,7 +39,8 @@ pub fn every_code(format: Format) -> Vec<u8> {
 
 #[test]
 fn every_code_is_there() {
-    for &format in Format::ALL {
+    // A mantissa's value depends on the exponent beside it.
+    for &format in Format::ALL.iter().filter(|&&format| format != Format::Rgb9E5Float) {
         let image = every_code(format);
         assert_eq!(image.len() as u32, height(format, &image) * WIDTH * format.bytes());
         for &(index, coding) in pixel::channels(format).iter().filter(|(_, coding)| coding.bits() <= 16) {

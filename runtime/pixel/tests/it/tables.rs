@@ -19,9 +19,9 @@ fn typeless_r16_depends_on_the_plane() {
 
 #[test]
 fn a_refusal_names_the_plane_and_what_it_accepts() {
-    let message = Plane::Motion.format_of(28).unwrap_err().to_string();
-    assert!(message.starts_with("the motion image has DXGI format 28, but must be one of "), "{message}");
-    assert!(message.contains("R16G16_SNORM") && !message.contains("R8"), "{message}");
+    let message = Plane::Motion.format_of(29).unwrap_err().to_string();
+    assert!(message.starts_with("the motion image has DXGI format 29, but must be one of "), "{message}");
+    assert!(message.contains("R16G16_SNORM") && !message.contains("SRGB"), "{message}");
 }
 
 #[test]
