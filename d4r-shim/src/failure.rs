@@ -34,6 +34,11 @@ impl Failure {
         Self::new(Status::PLATFORM_ERROR, text)
     }
 
+    /// A call before `Init`, or after `Shutdown`.
+    pub fn not_started() -> Self {
+        Self::new(Status::NOT_INITIALIZED, "NGX is not initialised")
+    }
+
     /// The same failure, after which no frame is tried.
     pub fn fatal(self) -> Self {
         Self { is_fatal: true, ..self }
@@ -66,6 +71,12 @@ impl From<d4r_hip::Error> for Failure {
     }
 }
 
+impl From<d4r_loader::Error> for Failure {
+    fn from(error: d4r_loader::Error) -> Self {
+        Self::platform(error)
+    }
+}
+
 #[cfg(windows)]
 mod windows_only {
     use super::{Failure, Status};
@@ -92,12 +103,6 @@ mod windows_only {
 
     impl From<d4r_direct3d::Error> for Failure {
         fn from(error: d4r_direct3d::Error) -> Self {
-            Self::platform(error)
-        }
-    }
-
-    impl From<crate::commands::Error> for Failure {
-        fn from(error: crate::commands::Error) -> Self {
             Self::platform(error)
         }
     }

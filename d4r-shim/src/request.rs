@@ -1,18 +1,25 @@
 //! Owned copies of what a game asks for. The game may change its parameter object as soon as a call returns.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 
-use d4r_ngx::{Parameters, key};
+use d4r_ngx::{AUTO_EXPOSURE, MOTION_AT_RENDER_SIZE, ParametersRef, key};
 use d4r_pixel::Plane;
 
 use crate::failure::{Failure, Result};
-use crate::recording::ResourceState;
 use crate::settings::Settings;
 
 /// The longest side of a D3D12 texture.
 const LONGEST_SIDE: u32 = 16384;
 
-/// The numbers that are passed on as they are, with their defaults.
+/// The longest side of the texture that stands in for the motion vectors while a game is paused.
+const PLACEHOLDER_SIDE: u32 = 16;
+/// The presets that DLSS has: E, F, and J to M.
+const PRESETS: [u32; 6] = [5, 6, 10, 11, 12, 13];
+/// The place in [`key::PRESETS`] of each `PerfQualityValue`.
+const PRESET_OF_QUALITY: [usize; 6] = [3, 2, 1, 4, 5, 0];
+
+/// The numbers that are passed on, with what stands for one that is missing or not finite. Where that is 1, the
+/// number is a factor, and 0 counts as missing too, as in NVIDIA's own wrappers.
 const REALS: [(&CStr, f32); 8] = [
     (key::JITTER[0], 0.0),
     (key::JITTER[1], 0.0),
@@ -37,7 +44,7 @@ pub struct Role {
     pub is_required: bool,
     base: Option<[&'static CStr; 2]>,
     /// Its part of the keys that state a resource's state.
-    name: &'static str,
+    pub(crate) name: &'static str,
 }
 
 /// Every image. The output is the last.
@@ -50,25 +57,11 @@ pub const ROLES: [Role; 6] = [
     Role { plane: Plane::Output, key: key::OUTPUT, is_required: true, base: Some(key::OUTPUT_BASE), name: "Output" },
 ];
 
-impl Role {
-    /// The resource's state, if the caller has stated it.
-    pub fn stated(&self, from: Parameters) -> Option<ResourceState> {
-        let get = |end| from.get::<u32>(&CString::new(format!("D4R.{}.State{end}", self.name)).ok()?);
-        if get(".Enhanced").is_some_and(|enhanced| enhanced != 0) {
-            return Some(ResourceState::Enhanced {
-                layout: get(".Layout").unwrap_or(0),
-                access: get(".Access").unwrap_or(0),
-            });
-        }
-        get("").map(ResourceState::Legacy)
-    }
-}
-
-fn pair(from: Parameters, keys: [&CStr; 2]) -> [u32; 2] {
+fn pair(from: ParametersRef, keys: [&CStr; 2]) -> [u32; 2] {
     keys.map(|key| from.get(key).unwrap_or(0))
 }
 
-fn set_pair(to: Parameters, keys: [&CStr; 2], values: [u32; 2]) {
+fn set_pair(to: ParametersRef, keys: [&CStr; 2], values: [u32; 2]) {
     keys.into_iter().zip(values).for_each(|(key, value)| to.set(key, value));
 }
 
@@ -79,13 +72,13 @@ pub struct Creation {
     pub render_size: [u32; 2],
     /// Width and height of the output.
     pub output_size: [u32; 2],
-    choices: [i32; CHOICES.len()],
+    choices: [Option<i32>; CHOICES.len()],
     presets: [Option<u32>; key::PRESETS.len()],
 }
 
 impl Creation {
-    /// Copies and checks the game's parameters. `preset` replaces those that the game asks for.
-    pub fn read(from: Parameters, preset: Option<u32>) -> Result<Self> {
+    /// Copies and checks the game's parameters. `preset` is for each quality that names no preset of DLSS's.
+    pub fn read(from: ParametersRef, preset: Option<u32>) -> Result<Self> {
         let size = |what, keys| match pair(from, keys) {
             size @ [1..=LONGEST_SIDE, 1..=LONGEST_SIDE] => Ok(size),
             [width, height] => Err(Failure::invalid(format!(
@@ -95,25 +88,44 @@ impl Creation {
         Ok(Self {
             render_size: size("render", key::RENDER_SIZE)?,
             output_size: size("output", key::OUTPUT_SIZE)?,
-            choices: CHOICES.map(|key| from.get(key).unwrap_or(0)),
-            presets: key::PRESETS.map(|key| preset.or_else(|| from.get(key))),
+            choices: CHOICES.map(|key| from.get(key)),
+            presets: key::PRESETS.map(|key| from.get(key).filter(|asked| PRESETS.contains(asked)).or(preset)),
         })
     }
 
     /// Writes them into the core's object.
-    pub fn write(&self, to: Parameters) {
+    pub fn write(&self, to: ParametersRef) {
         set_pair(to, key::RENDER_SIZE, self.render_size);
         set_pair(to, key::OUTPUT_SIZE, self.output_size);
         set_pair(to, key::NODE_MASKS, [1, 1]);
-        CHOICES.into_iter().zip(self.choices).for_each(|(key, value)| to.set(key, value));
+        CHOICES.into_iter().zip(self.choices).for_each(|(key, value)| to.set(key, value.unwrap_or(0)));
         for (key, preset) in key::PRESETS.into_iter().zip(self.presets) {
             preset.inspect(|&preset| to.set(key, preset));
         }
     }
 
+    /// The letter of the preset for the feature's own quality, unless DLSS is left to choose.
+    pub fn preset(&self) -> Option<char> {
+        let [quality, _, _] = self.choices;
+        let place = PRESET_OF_QUALITY.get(usize::try_from(quality.unwrap_or(0)).ok()?)?;
+        ('A'..='Z').nth(self.presets[*place]?.checked_sub(1)? as usize)
+    }
+
+    /// Whether DLSS measures the exposure itself.
+    pub fn has_auto_exposure(&self) -> bool {
+        let [_, flags, _] = self.choices;
+        flags.is_some_and(|flags| flags & AUTO_EXPOSURE != 0)
+    }
+
+    /// A caller that gives no flags has said nothing about its motion vectors.
+    fn has_motion_at_output_size(&self) -> bool {
+        let [_, flags, _] = self.choices;
+        flags.is_some_and(|flags| flags & MOTION_AT_RENDER_SIZE == 0)
+    }
+
     fn has_output_subrects(&self) -> bool {
         let [_, _, subrects] = self.choices;
-        subrects != 0
+        subrects.is_some_and(|subrects| subrects != 0)
     }
 }
 
@@ -122,6 +134,7 @@ impl Creation {
 pub struct Frame {
     size: [u32; 2],
     output_size: [u32; 2],
+    has_motion_at_output_size: bool,
     bases: [[u32; 2]; ROLES.len()],
     reals: [f32; REALS.len()],
     flags: [i32; FLAGS.len()],
@@ -129,17 +142,23 @@ pub struct Frame {
 
 impl Frame {
     /// Copies the game's parameters.
-    pub fn read(from: Parameters, creation: &Creation) -> Self {
+    pub fn read(from: ParametersRef, creation: &Creation) -> Self {
         let given = pair(from, key::FRAME_SIZE);
         let base = |role: &Role| {
             let keys = role.base.filter(|_| role.plane != Plane::Output || creation.has_output_subrects());
             keys.map_or([0, 0], |keys| pair(from, keys))
         };
+        let real = |(key, default): (&CStr, f32)| {
+            let given =
+                from.get::<f32>(key).or_else(|| from.get(key::FSR_FRAME_TIME).filter(|_| key == key::FRAME_TIME));
+            given.filter(|value| value.is_finite() && (*value != 0.0 || default != 1.0)).unwrap_or(default)
+        };
         Self {
             size: [0, 1].map(|axis| if given[axis] == 0 { creation.render_size[axis] } else { given[axis] }),
             output_size: creation.output_size,
+            has_motion_at_output_size: creation.has_motion_at_output_size(),
             bases: ROLES.each_ref().map(base),
-            reals: REALS.map(|(key, default)| from.get(key).unwrap_or(default)),
+            reals: REALS.map(real),
             flags: FLAGS.map(|key| from.get(key).unwrap_or(0)),
         }
     }
@@ -147,6 +166,17 @@ impl Frame {
     /// The width and height that are rendered.
     pub fn size(&self) -> [u32; 2] {
         self.size
+    }
+
+    /// The same frame, for which DLSS forgets the ones before.
+    pub fn with_reset(self) -> Self {
+        let [_, x, y] = self.flags;
+        Self { flags: [1, x, y], ..self }
+    }
+
+    /// Whether motion vectors of this size are the placeholder that some games pass while they are paused.
+    pub fn is_paused(&self, motion: [u32; 2]) -> bool {
+        motion.into_iter().zip(self.size).all(|(side, needed)| side <= PLACEHOLDER_SIDE && side < needed)
     }
 
     /// Where the output goes in the game's texture.
@@ -164,7 +194,7 @@ impl Frame {
         let [width, height] = match plane {
             Plane::Output => self.output_size,
             Plane::Exposure => [1, 1],
-            // Motion vectors may have the output's size, but games misstate that, and the textures clamp.
+            Plane::Motion if self.has_motion_at_output_size => self.output_size,
             _ => self.size,
         };
         if x.saturating_add(width) > texture[0] || y.saturating_add(height) > texture[1] {
@@ -177,7 +207,7 @@ impl Frame {
     }
 
     /// Writes the numbers into the core's object. DLSS gets an output of the exact size, so that one's base is 0.
-    pub fn write(&self, to: Parameters, settings: &Settings) {
+    pub fn write(&self, to: ParametersRef, settings: &Settings) {
         set_pair(to, key::FRAME_SIZE, self.size);
         for (role, base) in ROLES.iter().zip(self.bases) {
             let base = if role.plane == Plane::Output { [0, 0] } else { base };

@@ -1,25 +1,20 @@
-//! The shim's settings. It reads only the environment, which an installed shim first fills in from its own place.
+//! The shim's part of the settings. Reading them changes nothing, the game's environment included.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::env;
+use std::path::PathBuf;
 use std::time::Duration;
-use std::{env, fs, io};
 
-use d4r_dll::{Log, setting, switch};
 use d4r_hip::Target;
-use d4r_hip::library::own_file;
-use d4r_settings::{InitForm, Layout, Model, wait_limit};
+use d4r_loader::own_file;
+use d4r_settings::{InitForm, Layout, Model, variable};
 
 use crate::LOG;
 use crate::failure::{Failure, Result};
 
-const WAIT_LIMIT: Duration = Duration::from_secs(30);
-
-/// What `Init` finds in the environment.
+/// What an `Init` starts with.
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// The folder that holds HIP's `bin`.
+    /// HIP's root.
     pub hip_root: PathBuf,
     /// Our CUDA layer.
     pub cuda: PathBuf,
@@ -31,7 +26,7 @@ pub struct Settings {
     pub dlss: PathBuf,
     /// Where NGX keeps its own files, in place of the folder that the game names.
     pub data: Option<PathBuf>,
-    /// The preset that is forced.
+    /// The preset where none is chosen.
     pub model: Model,
     /// The form of the core's `Init`.
     pub init_form: InitForm,
@@ -43,28 +38,39 @@ pub struct Settings {
     pub watermark: bool,
     /// Whether the game's bias mask is passed on.
     pub bias_mask: bool,
+    /// Whether a submission returns before its frame has run.
+    pub is_asynchronous: bool,
+    /// Whether the log gets timings.
+    pub is_verbose: bool,
+    /// The installation, which the layers are told.
+    pub installation: Option<Layout>,
+    /// The patched ZLUDA's cache.
+    pub cache: Option<PathBuf>,
 }
 
 impl Settings {
-    /// Fails if a file is not named. Any other bad value is logged, and its default applies.
+    /// Reads the installation's `d4r.ini` and the environment. Fails if a file is not named. Any other bad value is
+    /// logged and ignored.
     pub fn from_env() -> Result<Self> {
-        let hip_root = hip_root()?;
-        if switch("D4R_ASYNC_INTEROP") == Some(true) {
-            LOG.line("AsyncInterop has no effect: every evaluation ends before its list's submission does".into());
-        }
+        let (all, problems) = load();
+        problems.into_iter().for_each(|problem| LOG.line(problem));
         Ok(Self {
-            hip_root,
-            cuda: required("D4R_NVCUDA_DLL")?,
-            nvapi: required("D4R_NVAPI_DLL")?,
-            core: required("D4R_NGX_CORE")?,
-            dlss: required("D4R_DLSS_DLL")?,
-            data: path("D4R_NGX_DATA_DIR")?,
-            model: parsed("D4R_MODEL", str::parse).unwrap_or(Model::Game),
-            init_form: parsed("D4R_NGX_INIT", str::parse).unwrap_or_default(),
-            wait_limit: parsed("D4R_WAIT_SECONDS", wait_limit).unwrap_or(WAIT_LIMIT),
-            validate_output: switch("D4R_VALIDATE_OUTPUT").unwrap_or(false),
-            watermark: switch("D4R_SHIM_WATERMARK").unwrap_or(false),
-            bias_mask: switch("D4R_BIAS_MASK").unwrap_or(false),
+            hip_root: d4r_hip::root_of(&all)?,
+            cuda: required(variable::NVCUDA_DLL, all.cuda)?,
+            nvapi: required(variable::NVAPI_DLL, all.nvapi)?,
+            core: required(variable::NGX_CORE, all.ngx_core)?,
+            dlss: required(variable::DLSS_DLL, all.dlss)?,
+            data: absolute(variable::NGX_DATA_DIR, all.ngx_data)?,
+            model: all.model,
+            init_form: all.init_form,
+            wait_limit: all.wait_limit,
+            validate_output: all.validate_output,
+            watermark: all.watermark,
+            bias_mask: all.bias_mask,
+            is_asynchronous: all.is_asynchronous,
+            is_verbose: all.is_verbose,
+            installation: all.installation,
+            cache: all.cache_dir,
         })
     }
 
@@ -74,77 +80,48 @@ impl Settings {
     }
 }
 
-/// The folder that holds HIP's `bin`.
+/// Every setting, and what was ignored.
+pub(crate) fn load() -> (d4r_settings::Settings, Vec<String>) {
+    d4r_settings::Settings::load(installation().as_ref(), |name| env::var_os(name))
+}
+
+/// HIP's root.
 pub fn hip_root() -> Result<PathBuf> {
-    LazyLock::force(&LOG);
-    Ok(d4r_hip::root_from_env()?)
+    Ok(d4r_hip::root_of(&load().0)?)
 }
 
 /// The pixel kernels' code object for a target.
 pub fn pixel_kernels(target: Target) -> Result<PathBuf> {
-    if let Some(file) = path("D4R_FORMAT_MODULE")? {
+    let (all, _) = load();
+    if let Some(file) = absolute(variable::FORMAT_MODULE, all.pixel_kernels)? {
         return Ok(file);
     }
-    let beside_shim = || Some(Layout { folder: own_file()?.parent()?.into() }.native());
-    let folders = [path("D4R_ZLUDA_NATIVE_DIR")?, beside_shim()];
+    let folders = [absolute(variable::ZLUDA_NATIVE_DIR, all.native_dir)?, own_folder().map(|own| own.native())];
     let files: Vec<_> =
         folders.iter().flatten().map(|folder| folder.join(target.to_string()).join(d4r_pixel::CODE_OBJECT)).collect();
     let missing = || Failure::platform(format!("there are no pixel kernels for {target}; looked for {files:?}"));
     files.iter().find(|file| file.is_file()).cloned().ok_or_else(missing)
 }
 
-fn path(name: &str) -> Result<Option<PathBuf>> {
-    match setting(name).map(PathBuf::from) {
+fn absolute(name: &str, path: Option<PathBuf>) -> Result<Option<PathBuf>> {
+    match path {
         Some(path) if !path.is_absolute() => Err(Failure::platform(format!("{name} must be an absolute path"))),
         path => Ok(path),
     }
 }
 
-fn required(name: &str) -> Result<PathBuf> {
-    path(name)?.ok_or_else(|| Failure::platform(format!("{name} is not set, and the shim is not in an installation")))
+fn required(name: &str, path: Option<PathBuf>) -> Result<PathBuf> {
+    let unset = || Failure::platform(format!("{name} is not set, and the shim is not in an installation"));
+    absolute(name, path)?.ok_or_else(unset)
 }
 
-fn parsed<T>(name: &str, parse: impl Fn(&str) -> std::result::Result<T, &'static str>) -> Option<T> {
-    let text = setting(name)?.to_string_lossy().into_owned();
-    parse(&text).inspect_err(|why| LOG.line(format!("{name}={text:?} is ignored: {why}"))).ok()
-}
-
-/// Fills in the environment if this is an installed shim, then opens the log.
-pub(crate) fn open_log() -> Log {
-    let problems = installation().map(|layout| adopt(&layout));
-    let log = Log::from_env("nvngx");
-    problems.into_iter().flatten().for_each(|problem| log.line(problem));
-    log
+fn own_folder() -> Option<Layout> {
+    Some(Layout { folder: own_file()?.parent()?.into() })
 }
 
 /// The installation that this shim is part of, unless a launcher has named the files.
 fn installation() -> Option<Layout> {
-    let file = own_file().filter(|_| cfg!(windows) && setting("D4R_HIP_ROOT").is_none())?;
-    let layout = Layout { folder: file.parent()?.into() };
-    (file.file_name()?.eq_ignore_ascii_case(Layout::CORE) || layout.ini().exists()).then_some(layout)
-}
-
-/// Sets the variables of an installation, and returns what is wrong with its `d4r.ini`.
-fn adopt(layout: &Layout) -> Vec<String> {
-    let file = fs::read(layout.ini());
-    let mut reading = d4r_settings::read(file.as_deref().unwrap_or_default(), layout, setting);
-    if let Some(error) = file.err().filter(|error| error.kind() != io::ErrorKind::NotFound) {
-        reading.problems.push(format!("d4r.ini cannot be read, so the defaults apply: {error}"));
-    }
-    let files = layout.environment().map(|(name, path)| (name, path.into_os_string()));
-    let unset = files.into_iter().chain(reading.variables).filter(|(name, _)| setting(name).is_none());
-    // `HIP_PATH` is replaced, since an installed SDK sets it, and two HIPs in one process do not share memory.
-    let own = [("HIP_PATH", layout.hip_root().into()), ("PATH", search_path(layout))];
-    for (name, value) in unset.chain(own).collect::<Vec<_>>() {
-        // SAFETY: this runs only on Windows, where the environment is locked.
-        unsafe { env::set_var(name, value) };
-    }
-    reading.problems
-}
-
-/// `PATH` with HIP's and ZLUDA's folders in front, for the libraries that they load by name.
-fn search_path(layout: &Layout) -> OsString {
-    let old = env::var_os("PATH").unwrap_or_default();
-    let own = [Some(layout.hip_root().join("bin")), layout.cuda().parent().map(Path::to_path_buf)];
-    env::join_paths(own.into_iter().flatten().chain(env::split_paths(&old))).unwrap_or(old)
+    let (file, layout) = (own_file()?, own_folder().filter(|_| d4r_dll::setting(variable::HIP_ROOT).is_none())?);
+    let is_named = |name| file.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
+    (is_named(Layout::CORE) || is_named(Layout::PROVIDER) || layout.ini().exists()).then_some(layout)
 }

@@ -1,4 +1,4 @@
-//! Each layer below the shim fails, hangs or is misused. The game gets an error, and no crash, leak or old frame.
+//! Each layer below the shim fails, hangs or is misused. The game gets an error and its own commands run, with no crash or leak.
 
 use std::collections::BTreeSet;
 use std::env;
@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 use d4r_harness::hip_runtime_in;
 use d4r_ngx::{D3d12Resource, Status};
 use d4r_pixel::Plane;
-use d4r_settings::Layout;
+use d4r_settings::{Layout, Tally};
 use windows::core::Interface;
 
 use crate::game::*;
@@ -21,18 +21,14 @@ fn life(game: &Game, scene: &Scene) -> bool {
     let frame = || {
         let Ok(feature) = scene.feature(game) else { return true };
         let mut recorded = scene.play(game, feature, 0);
-        let has_failed = recorded.status != OK || scene.found(&mut recorded).is_none();
-        if has_failed {
-            assert!(
-                recorded.status != OK || scene.record(game, feature, 1).status != OK,
-                "the next call tells the game"
-            );
-            assert!(game.gpu.read_texture(&scene.images.last().unwrap().texture) == recorded.background);
-        } else {
-            let [expected, found] = scene.outputs(game, &mut recorded);
-            assert!(expected == found, "a failure went unseen");
+        let [expected, found] =
+            [scene.expected_of(&recorded), scene.found(&mut recorded).expect("the game's list runs")];
+        if found != expected {
+            assert!(found == recorded.background, "a failed first frame leaves the output as it was");
+            let is_told = recorded.status != OK || scene.record(game, feature, 1).status != OK;
+            assert!(is_told, "the next call tells the game");
         }
-        (game.release(feature) != OK) | has_failed
+        (game.release(feature) != OK) | (found != expected)
     };
     (game.init() != OK || frame()) | (game.shutdown() != OK)
 }
@@ -109,125 +105,155 @@ fn hip_or_cuda_may_fail_to_start() {
     });
 }
 
-/// After one good frame, `spoil` makes the next one wait for what never comes.
-fn assert_times_out(spoil: impl FnOnce(&Game) -> Box<dyn FnOnce()>, words: &str, shutdown: Status) {
-    installed("[DLSS]\nModel=E\n[Interop]\nWaitSeconds=2", |layout| {
-        let game = Game::started(layout);
-        let scene = Scene::usual(&game, 5);
-        let feature = scene.feature(&game).unwrap();
-        scene.assert_plays(&game, feature, 0);
-        let mut recorded = scene.record(&game, feature, 1);
-        let mend = spoil(&game);
-        game.gpu.queue.submit(&[&recorded.list]);
-        game.assert_logged(words);
-        assert_eq!(scene.record(&game, feature, 2).status, Status::PLATFORM_ERROR);
-        assert_eq!((scene.feature(&game).err(), game.init()), (Some(Status::PLATFORM_ERROR), Status::PLATFORM_ERROR));
-        game.assert_logged("CreateFeature: DLSS has stopped");
-        mend();
-        game.gpu.queue.finish();
-        assert_eq!((scene.found(&mut recorded), game.shutdown()), (None, shutdown));
+const ORDERS: [&str; 2] = ["1", "0"];
+
+#[test]
+fn a_failed_frame_lets_its_batch_run_and_the_feature_goes_on_with_a_reset() {
+    installed(E, |layout| {
+        let game = Game::new(layout);
+        for order in ORDERS {
+            set_env("D4R_ASYNC_INTEROP", order);
+            assert_eq!(game.init(), OK);
+            let [scene, other] = [(); 2].map(|()| Scene::usual(&game, 5));
+            let [feature, later] = [&scene, &other].map(|scene| scene.feature(&game).unwrap());
+            let [last, _] = scene.outputs(&game, &mut scene.play(&game, feature, 0));
+            let (mut failed, mut after) = (scene.record(&game, feature, 1), other.record(&game, later, 2));
+            set_env("STANDIN_NGX_FAIL", format!(":{}", count(&game.layout.core(), "standin_ngx_calls") + 1));
+            game.gpu.queue.submit(&[&failed.list, &after.list]);
+            game.gpu.queue.finish();
+
+            let held = if order == "1" { last } else { failed.background.clone() };
+            assert!(scene.found(&mut failed) == Some(held), "the last picture, or else the output as it was");
+            assert!(other.found(&mut after) == Some(other.expected_of(&after)));
+            assert_eq!(scene.record(&game, feature, 3).status, Status::FAIL);
+            game.assert_logged("EvaluateFeature: an earlier frame failed: the core's EvaluateFeature");
+            scene.assert_plays(&game, feature, 4);
+            assert!(game.journal().rsplit_once("Evaluate ").unwrap().1.starts_with("Reset=1"));
+            assert_eq!(game.shutdown(), OK);
+        }
+        assert_eq!(Tally::last_in(&game.log()), Some(Tally { ran: 6, failed: 4 }));
     });
 }
 
-fn ordered(variable: &str, fault: &str) -> Box<dyn FnOnce()> {
-    set_env(variable, fault);
-    Box::new(|| ())
+#[test]
+fn a_signal_that_hip_loses_is_made_by_the_host() {
+    installed(E, |layout| {
+        set_env("STANDIN_HIP_FAULT", "lost-signal");
+        let game = Game::new(layout);
+        assert!(!life(&game, &Scene::usual(&game, 5)));
+    });
 }
 
 #[test]
-fn a_signal_that_never_comes_is_an_error_and_the_queue_goes_on() {
-    let spoil = |_: &Game| ordered("STANDIN_HIP_FAULT", "lost-signal");
-    assert_times_out(spoil, "the shared fence was still at 4 and not at 5 after 2 s", Status::PLATFORM_ERROR);
+fn hung_core_times_out_and_releases_every_queue() {
+    installed("[DLSS]\nModel=E\n[Interop]\nWaitSeconds=2", |layout| {
+        let game = Game::new(layout);
+        for order in ORDERS {
+            set_env("D4R_ASYNC_INTEROP", order);
+            assert_eq!(game.init(), OK, "{}", game.log());
+            let scene = Scene::usual(&game, 5);
+            let feature = scene.feature(&game).unwrap();
+            scene.assert_plays(&game, feature, 0);
+            let mut frames = [1, 2, 3, 4].map(|number| scene.record(&game, feature, number));
+            set_env("STANDIN_NGX_FAULT", "stall:EvaluateFeature");
+            frames.iter().for_each(|frame| game.gpu.queue.submit(&[&frame.list]));
+            game.gpu.queue.finish();
+            assert!(frames.iter_mut().all(|frame| scene.found(frame).is_some()));
+            game.assert_logged("evaluating: no answer after 2 s");
+            assert_eq!(scene.record(&game, feature, 5).status, Status::PLATFORM_ERROR);
+            assert_eq!(
+                [scene.feature(&game).err().unwrap(), game.init(), game.shutdown()],
+                [Status::PLATFORM_ERROR; 3]
+            );
+            game.assert_logged("CreateFeature: DLSS has stopped");
+
+            // Once the core has returned, a new start clears up after it.
+            set_env("STANDIN_NGX_FAULT", "");
+            let pauses = (0..3000).map(|_| std::thread::sleep(std::time::Duration::from_millis(20)));
+            assert!(pauses.into_iter().any(|()| game.init() == OK), "{}", game.log());
+            drop(frames);
+            assert_eq!((game.shutdown(), game.held()), (OK, [0; 4]));
+        }
+    });
 }
 
 #[test]
-fn so_is_a_core_that_hangs() {
-    let spoil = |_: &Game| ordered("STANDIN_NGX_FAULT", "hang:EvaluateFeature");
-    assert_times_out(spoil, "evaluating: no answer after 2 s", Status::PLATFORM_ERROR);
+fn a_queue_that_waits_for_the_game_costs_a_synchronous_frame() {
+    installed("[DLSS]\nModel=E\n[Interop]\nWaitSeconds=2\nAsyncInterop=false", |layout| {
+        let game = Game::started(layout);
+        let scene = Scene::usual(&game, 5);
+        let (feature, gate) = (scene.feature(&game).unwrap(), Gate::on(&game, &game.gpu.queue));
+        let mut recorded = scene.record(&game, feature, 0);
+        game.gpu.queue.submit(&[&recorded.list]);
+        game.assert_logged("the queue did not reach the frame within 2 s");
+        gate.open();
+        game.gpu.queue.finish();
+        scene.assert_untouched(&mut recorded);
+        assert_eq!(scene.record(&game, feature, 1).status, Status::PLATFORM_ERROR);
+        scene.assert_plays(&game, feature, 2);
+    });
 }
 
 #[test]
-fn so_is_a_queue_that_waits_for_the_game() {
-    use windows::Win32::Graphics::Direct3D12::{D3D12_FENCE_FLAG_NONE, ID3D12Fence};
-    let spoil = |game: &Game| -> Box<dyn FnOnce()> {
-        let fence: ID3D12Fence = call!(game.gpu.raw.CreateFence(0, D3D12_FENCE_FLAG_NONE)).unwrap();
-        call!(game.gpu.queue.raw.Wait(&fence, 1)).unwrap();
-        Box::new(move || call!(fence.Signal(1)).unwrap())
-    };
-    assert_times_out(spoil, "the shared fence was still at 3 and not at 4", OK);
-}
-
-#[test]
-fn a_removed_device_is_an_error_and_a_new_one_starts_afresh() {
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-    static REMOVED: AtomicUsize = AtomicUsize::new(0);
-    extern "system" fn reason(device: usize) -> u32 {
-        if device == REMOVED.load(Relaxed) { 0x887A_0006 } else { 0 }
-    }
+fn a_removed_device_is_an_error_and_a_new_init_starts_afresh() {
     installed(E, |layout| {
         let game = Game::started(layout);
         let scene = Scene::usual(&game, 5);
         let feature = scene.feature(&game).unwrap();
         scene.assert_plays(&game, feature, 0);
         let mut recorded = scene.record(&game, feature, 1);
-        // Wine cannot remove a device, so its answer is replaced.
-        call!(d4r_d3d12::vtable::replace(&raw const game.gpu.raw.vtable().GetDeviceRemovedReason, reason as *const ()));
-        REMOVED.store(game.gpu.raw.as_raw().addr(), Relaxed);
+        game.set_removed(true);
         game.gpu.queue.submit(&[&recorded.list]);
-        game.assert_logged("the D3D12 device was removed");
         assert_eq!(scene.record(&game, feature, 2).status, Status::PLATFORM_ERROR);
+        game.await_logged("all is freed");
         assert_eq!(game.held()[..3], [0; 3], "the shim lets go of the device with no Shutdown");
 
         let again = Game::started(game.layout.clone());
         let fresh = Scene::usual(&again, 5);
         fresh.assert_plays(&again, fresh.feature(&again).unwrap(), 3);
-        REMOVED.store(0, Relaxed);
+        game.set_removed(false);
         game.gpu.queue.finish();
-        assert_eq!(scene.found(&mut recorded), None);
+        scene.assert_untouched(&mut recorded);
         drop(recorded);
         assert_eq!((again.shutdown(), again.held()), (OK, [0; 4]));
     });
 }
 
 #[test]
-fn a_size_that_dlss_refuses_costs_one_batch_and_other_sizes_go_on() {
+fn a_size_that_dlss_refuses_stays_refused_and_other_sizes_go_on() {
     installed(E, |layout| {
         let game = Game::started(layout);
         let mut scene = Scene::usual(&game, 5);
         let feature = scene.feature(&game).unwrap();
         set_env("STANDIN_NGX_FAULT", "refuse:EvaluateFeature");
-        assert_eq!(scene.found(&mut scene.play(&game, feature, 0)), None);
+        scene.assert_untouched(&mut scene.play(&game, feature, 0));
         set_env("STANDIN_NGX_FAULT", "");
-        let mut whole = scene.play(&game, feature, 1);
-        assert!(whole.status == Status::INVALID_PARAMETER && scene.found(&mut whole) == Some(whole.background));
+        for number in 1..3 {
+            let mut whole = scene.play(&game, feature, number);
+            assert_eq!(whole.status, Status::INVALID_PARAMETER);
+            scene.assert_untouched(&mut whole);
+        }
         scene.size = [8, 8];
-        scene.assert_plays(&game, feature, 2);
+        scene.assert_plays(&game, feature, 3);
     });
 }
 
 #[test]
-fn a_release_waits_for_the_suffix_and_a_compute_queue_names_a_state_that_it_cannot_leave() {
+fn an_evaluation_at_once_reports_its_own_failure() {
     use windows::Win32::Graphics::Direct3D12::*;
-    installed("[DLSS]\nModel=E\n[Interop]\nWaitSeconds=2", |layout| {
+    installed(E, |layout| {
         let game = Game::started(layout);
         let scene = Scene::usual(&game, 5);
-        let [feature, other] = [(); 2].map(|()| scene.feature(&game).unwrap());
-        scene.describe(other, 0);
-        other.parameters.set(c"D4R.Color.State", 0xC0_u32);
+        let feature = scene.feature(&game).unwrap();
+        scene.describe(feature, 0);
+        feature.parameters.set(c"D4R.Color.State", 0xC0_u32);
         let compute = d4r_d3d12::Queue::new(&game.gpu.raw, D3D12_COMMAND_LIST_TYPE_COMPUTE);
-        assert_ne!(call!((game.shim.evaluate_now)(compute.raw.as_raw(), other.handle, other.parameters.as_raw())), OK);
+        assert_ne!(
+            call!((game.shim.evaluate_now)(compute.raw.as_raw(), feature.handle, feature.parameters.as_raw())),
+            OK
+        );
         game.assert_logged("the state 0xc0, which a compute queue cannot leave");
-
         scene.assert_plays(&game, feature, 0);
-        let fence: ID3D12Fence = call!(game.gpu.raw.CreateFence(0, D3D12_FENCE_FLAG_NONE)).unwrap();
-        let recorded = scene.record(&game, feature, 1);
-        game.gpu.queue.submit(&[&recorded.list]);
-        // Work that follows the shim's last signal, and does not end.
-        call!(game.gpu.queue.raw.Wait(&fence, 1)).unwrap();
-        assert_eq!(game.release(feature), Status::PLATFORM_ERROR);
-        game.assert_logged("ReleaseFeature: nothing is freed");
-        call!(fence.Signal(1)).unwrap();
-        game.gpu.queue.finish();
     });
 }
 
@@ -236,7 +262,9 @@ fn an_output_that_is_not_finite_is_not_shown() {
     installed(E, |layout| {
         set_env("STANDIN_NGX_FAULT", "nan");
         let game = Game::new(layout);
-        assert!(life(&game, &Scene::usual(&game, 5)));
+        // This output needs no conversion, so only the scan stands between DLSS and the shared buffer.
+        let formats = ["R16G16B16A16_FLOAT", "R32_FLOAT", "R16G16_FLOAT", "R16G16B16A16_FLOAT"];
+        assert!(life(&game, &Scene::new(&game, 5, [4, 4], [8, 8], &formats)));
         game.assert_logged("the output has 1 pixels with a NaN and 0 with an infinity");
     });
 }
@@ -283,7 +311,7 @@ fn wrong_calls_are_refused_and_the_feature_lives_on() {
         assert_eq!(scene.record(&game, feature, 2).status, Status::FEATURE_NOT_FOUND);
         game.gpu.queue.submit(&[&late.list]);
         game.gpu.queue.finish();
-        assert_eq!(scene.found(&mut late), None);
+        scene.assert_untouched(&mut late);
         game.assert_logged("the feature was released");
     });
 }

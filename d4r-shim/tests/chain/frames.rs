@@ -141,7 +141,7 @@ fn numbers_are_relayed_with_their_defaults_and_masks_are_not() {
         let create = |to: d4r_ngx::Parameters| {
             to.set(c"PerfQualityValue", 2);
             to.set(c"DLSS.Feature.Create.Flags", 11);
-            to.set(c"DLSS.Hint.Render.Preset.Quality", 11_u32);
+            to.set(c"DLSS.Hint.Render.Preset.Quality", 0_u32);
         };
         let feature = game.create(scene.size, scene.output_size, create).unwrap();
         game.assert_core_heard(

@@ -2,9 +2,16 @@
 //! core, ZLUDA and HIP.
 #![cfg(windows)]
 
+mod bursts;
+mod exit;
 mod failures;
 mod frames;
 mod game;
+mod games;
+mod pacer;
+mod provider;
 mod scene;
+mod shared_exponent;
+mod soak;
 mod start;
 mod states;

@@ -1,8 +1,7 @@
 //! A game's textures, one frame's command list, and the picture that the frame must give.
 
 use std::convert::Infallible;
-use std::ffi::{CStr, CString};
-use std::ptr::null_mut;
+use std::ffi::{CStr, CString, c_void};
 
 use d4r_d3d12::{Buffer, List, Queue, Texture};
 use d4r_model::pixel::{Rgba, convert, decode, encode};
@@ -10,10 +9,10 @@ use d4r_ngx::{D3d12Resource, Status};
 use d4r_pixel::{Format, Plane};
 use standin_ngx::picture::{Frame, Input, picture};
 use windows::Win32::Graphics::Direct3D12::*;
-use windows::Win32::Graphics::Dxgi::Common::DXGI_FORMAT;
+use windows::Win32::Graphics::Dxgi::Common::{DXGI_FORMAT, DXGI_FORMAT_R9G9B9E5_SHAREDEXP};
 use windows::core::Interface;
 
-use crate::game::{Feature, Game, call};
+use crate::game::{Feature, Game};
 
 pub struct Image {
     pub plane: Plane,
@@ -32,7 +31,10 @@ impl Image {
             Plane::Depth if name.starts_with('D') || name.contains("G8") => D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL,
             _ => D3D12_RESOURCE_FLAG_NONE,
         };
-        let texture = game.gpu.texture(DXGI_FORMAT(row.number as i32), size[0], size[1], flags);
+        let texture = match DXGI_FORMAT(row.number as i32) {
+            DXGI_FORMAT_R9G9B9E5_SHAREDEXP => crate::shared_exponent::texture(&game.gpu, size),
+            format => game.gpu.texture(format, size[0], size[1], flags),
+        };
         Self { plane, texture, format: row.format, size, base: [0, 0] }
     }
 
@@ -143,8 +145,21 @@ impl Scene {
 
     /// Records frame `number`. Once `EvaluateFeature` has returned, its parameters are overwritten.
     pub fn record(&self, game: &Game, feature: Feature, number: u64) -> Recorded {
+        self.record_on(game, List::new(&game.gpu.raw, self.kind, None), feature, number, |list| {
+            game.evaluate(list, feature)
+        })
+    }
+
+    /// The same on an open list, with `evaluate` in the place of `EvaluateFeature`.
+    pub fn record_on(
+        &self,
+        game: &Game,
+        list: List,
+        feature: Feature,
+        number: u64,
+        evaluate: impl FnOnce(*mut c_void) -> Status,
+    ) -> Recorded {
         let (mut contents, frame) = self.describe(feature, number);
-        let list = List::new(&game.gpu.raw, self.kind, None);
         let (common, filled) = (D3D12_RESOURCE_STATE_COMMON, D3D12_RESOURCE_STATE_COPY_DEST);
         let staged = self.images.iter().zip(&contents).map(|(image, bytes)| {
             let staged = game.gpu.staged_rows(&image.texture, bytes);
@@ -154,8 +169,7 @@ impl Scene {
         });
         let staged = staged.collect();
 
-        let status =
-            call!((game.shim.evaluate)(list.raw.as_raw(), feature.handle, feature.parameters.as_raw(), null_mut()));
+        let status = evaluate(list.raw.as_raw());
         self.images.iter().for_each(|image| feature.parameters.set(image.keys().0, D3d12Resource(0)));
         for key in [c"Jitter.Offset.X", c"DLSS.Render.Subrect.Dimensions.Width", c"DLSS.Input.Color.Subrect.Base.X"] {
             feature.parameters.set(key, 3);
@@ -172,10 +186,32 @@ impl Scene {
 
     /// Records a frame and runs it to its end.
     pub fn play(&self, game: &Game, feature: Feature, number: u64) -> Recorded {
-        let (recorded, queue) = (self.record(game, feature, number), Queue::new(&game.gpu.raw, self.kind));
+        let recorded = self.record(game, feature, number);
+        self.run(game, &recorded);
+        recorded
+    }
+
+    /// The same, with another object under one key.
+    pub fn play_with(&self, game: &Game, feature: Feature, number: u64, key: &CStr, object: *mut c_void) -> Recorded {
+        let recorded = self.record_on(game, List::new(&game.gpu.raw, self.kind, None), feature, number, |list| {
+            feature.parameters.set(key, D3d12Resource(object.expose_provenance()));
+            game.evaluate(list, feature)
+        });
+        self.run(game, &recorded);
+        recorded
+    }
+
+    /// Runs a list on a queue of its own.
+    pub fn run(&self, game: &Game, recorded: &Recorded) {
+        let queue = Queue::new(&game.gpu.raw, self.kind);
         queue.submit(&[&recorded.list]);
         queue.finish();
-        recorded
+    }
+
+    /// Fails unless the whole list has run, and has found the output as it was before the evaluation.
+    #[track_caller]
+    pub fn assert_untouched(&self, recorded: &mut Recorded) {
+        assert!(self.found(recorded).as_ref() == Some(&recorded.background));
     }
 
     /// The output as the rest of the list saw it, unless that never ran.
@@ -199,12 +235,16 @@ impl Scene {
         bytes
     }
 
+    pub fn expected_of(&self, recorded: &Recorded) -> Vec<u8> {
+        self.expected(&recorded.frame, &recorded.background)
+    }
+
     /// The expected output and the found one.
     #[track_caller]
     pub fn outputs(&self, game: &Game, recorded: &mut Recorded) -> [Vec<u8>; 2] {
         assert_eq!(recorded.status, Status::SUCCESS, "{}", game.log());
         let Some(found) = self.found(recorded) else { panic!("the suffix did not run:\n{}", game.log()) };
-        [self.expected(&recorded.frame, &recorded.background), found]
+        [self.expected_of(recorded), found]
     }
 
     /// Plays a frame, which must give the reference's bytes.

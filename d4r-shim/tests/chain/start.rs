@@ -10,19 +10,17 @@ use d4r_ngx::{
     CommonInfo, D3d11Resource, D3d12Resource, DiscoveryInfo, Parameters, Pointer, Requirement, Shim, Status,
 };
 use libloading::os::windows::Library;
+use windows::Win32::System::Diagnostics::ToolHelp::*;
 use windows::core::{HSTRING, Interface};
 
 use crate::game::*;
 use crate::scene::Scene;
 
 fn threads() -> usize {
-    #[link(name = "kernel32")]
-    unsafe extern "system" {
-        fn CreateToolhelp32Snapshot(flags: u32, process: u32) -> isize;
-        fn Thread32Next(snapshot: isize, entry: &mut [u32; 7]) -> i32;
-    }
-    let (snapshot, mut entry) = (call!(CreateToolhelp32Snapshot(4, 0)), [28, 0, 0, 0, 0, 0, 0]);
-    let owners = std::iter::from_fn(|| (call!(Thread32Next(snapshot, &mut entry)) != 0).then_some(entry[3]));
+    let snapshot = call!(CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0)).unwrap();
+    let mut entry = THREADENTRY32 { dwSize: size_of::<THREADENTRY32>() as u32, ..Default::default() };
+    let owners =
+        std::iter::from_fn(|| call!(Thread32Next(snapshot, &mut entry)).ok().map(|()| entry.th32OwnerProcessID));
     owners.filter(|&owner| owner == std::process::id()).count()
 }
 
@@ -90,6 +88,12 @@ fn the_form_of_init_is_the_chosen_one_and_never_guessed() {
             "Init driver app=0x24480451 version=0x15\nShutdown\nInit sdk app=0x24480451 version=0x15\n",
         );
         game.assert_logged("Init_Ext: the core's Init, in the SDK's form: 0xBAD0000C (OutOfDate)");
+
+        // The core's own export has the version in the place of the common information.
+        let version = std::ptr::without_provenance(0x14);
+        assert_eq!(call!((game.shim.init)(6, game.data().as_ptr(), game.gpu.raw.as_raw(), version, 0xDEAD)), OK);
+        game.assert_core_heard("app=0x6 version=0x14");
+        assert_eq!(game.shutdown(), OK);
 
         let info = CommonInfo::default();
         assert_eq!(call!((game.shim.init)(7, game.data().as_ptr(), game.gpu.raw.as_raw(), &info, 0x13)), OK);
@@ -222,7 +226,7 @@ fn the_environment_wins_over_the_ini_whose_mistakes_are_logged() {
         game.assert_logged("d4r.ini, line 4, \"BiasMask=perhaps\": it must be true or false");
         game.assert_logged("warning: HIP 7.2.60201 leaks each shared buffer");
         game.assert_logged("nvngx_dlss.dll, which is missing");
-        assert_eq!(std::env::var_os("HIP_PATH").unwrap(), game.layout.hip_root());
+        assert_eq!(std::env::var_os("HIP_PATH").unwrap(), r"C:\another HIP");
     });
 }
 

@@ -219,9 +219,10 @@ fn play(seed: u64, evaluations_left: usize) -> (Vec<Step>, Vec<Step>) {
         let prefixes = [0, 1, 2].map(|index| device.record(&mut recordings[index], &lists[index]));
         let batch = game.many(4, |game| game.random.usize(0..3));
         batch.iter().for_each(|&index| _ = unsplit.run(&lists[index]));
-        if submit(&mut device, batch.iter().map(|&index| (prefixes[index], Some(&recordings[index])))).is_err() {
-            break;
-        }
+        let left = device.evaluations_left;
+        let outcome = submit(&mut device, batch.iter().map(|&index| (prefixes[index], Some(&recordings[index]))));
+        let evaluations = batch.iter().flat_map(|&index| &lists[index]).filter(|op| matches!(op, Op::Evaluate));
+        assert_eq!(outcome.is_err(), evaluations.count() > left);
     }
     (unsplit.steps, device.gpu.steps)
 }
@@ -241,14 +242,14 @@ fn splitting_changes_nothing_that_a_draw_sees() {
 }
 
 #[test]
-fn nothing_runs_after_a_failed_evaluation() {
+fn every_draw_runs_after_a_failed_evaluation() {
     let mut failures = 0;
     for seed in 0..200 {
-        let successes = seed as usize % 5;
-        let (unsplit, split) = play(seed, successes);
-        let mut places = (0..unsplit.len()).filter(|&place| matches!(unsplit[place], Step::Evaluation(_)));
-        let failed = places.nth(successes).inspect(|_| failures += 1);
-        assert_eq!(unsplit[..failed.unwrap_or(unsplit.len())], split, "seed {seed}");
+        let (mut unsplit, split) = play(seed, seed as usize % 5);
+        let mut successes = 0..seed % 5;
+        failures +=
+            unsplit.extract_if(.., |step| matches!(step, Step::Evaluation(_)) && successes.next().is_none()).count();
+        assert_eq!(unsplit, split, "seed {seed}");
     }
-    assert!(failures > 150);
+    assert!(failures > 1000);
 }

@@ -3,10 +3,13 @@
 use std::cell::Cell;
 
 use d4r_d3d12::{Buffer, Gpu, List, Parameter, Queue};
+use windows::Win32::Foundation::RECT;
+use windows::Win32::Graphics::Direct3D::D3D_PRIMITIVE_TOPOLOGY_TRIANGLELIST;
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::Win32::Graphics::Dxgi::Common::DXGI_FORMAT_R32_UINT;
+use windows::core::Interface;
 
-use crate::client::{COMPUTE, DIRECT, Shim, alone, argument, command_signature, d3d, idle};
+use crate::client::{COMPUTE, DIRECT, Raw, Shim, alone, argument, command_signature, d3d, idle};
 
 const SHADER: &str = "cbuffer C : register(b0) { uint factor; uint addend; }
     ByteAddressBuffer from : register(t0);
@@ -126,5 +129,82 @@ fn the_suffix_sees_the_callbacks_input_and_the_prefixs_bindings_for_32_rounds() 
         shim.free();
         gpu.write_buffer(&output, &bytes(0..16));
         assert_eq!(gpu.read_buffer(&output), bytes(0..16));
+    });
+}
+
+/// Wine's `CopyDescriptorsSimple` silently ignores render-target views. Their handles are addresses.
+extern "system" fn copy_views(device: Raw, count: u32, to: *mut u8, from: *const u8, kind: D3D12_DESCRIPTOR_HEAP_TYPE) {
+    let size = d3d!(ID3D12Device::from_raw_borrowed(&device).unwrap().GetDescriptorHandleIncrementSize(kind));
+    d3d!(to.copy_from(from, (count * size) as usize));
+}
+
+/// The prefix binds everything and draws one pixel. The suffix only moves the scissor, and draws two more.
+#[test]
+fn a_draw_after_a_split_has_the_prefixs_pipeline_target_and_constants() {
+    const VERTICES: &str = "float4 main(uint i : SV_VertexID) : SV_Position {
+        return float4(i == 1 ? 3.0 : -1.0, i == 2 ? -3.0 : 1.0, 0, 1);
+    }";
+    const PIXELS: &str = "cbuffer C : register(b0) { uint value; } uint main() : SV_Target { return value; }";
+    alone(|_| {
+        let (gpu, shim) = (Gpu::open(), Shim::load());
+        d3d!(d4r_d3d12::vtable::replace(&raw const gpu.raw.vtable().CopyDescriptorsSimple, copy_views as *const ()));
+        shim.install(&gpu.raw);
+        let signature = gpu.root_signature(&[Parameter::Constants(0, 1)]);
+        let code =
+            [(VERTICES, c"vs_5_0"), (PIXELS, c"ps_5_0")].map(|(text, profile)| d4r_d3d12::compile(text, profile));
+        let [vertices, pixels] = code
+            .each_ref()
+            .map(|code| D3D12_SHADER_BYTECODE { pShaderBytecode: code.as_ptr().cast(), BytecodeLength: code.len() });
+        let mut description = D3D12_GRAPHICS_PIPELINE_STATE_DESC {
+            pRootSignature: d4r_direct3d::lent(&signature),
+            VS: vertices,
+            PS: pixels,
+            SampleMask: u32::MAX,
+            PrimitiveTopologyType: D3D12_PRIMITIVE_TOPOLOGY_TYPE_TRIANGLE,
+            NumRenderTargets: 1,
+            ..Default::default()
+        };
+        description.RasterizerState.FillMode = D3D12_FILL_MODE_SOLID;
+        description.RasterizerState.CullMode = D3D12_CULL_MODE_NONE;
+        description.BlendState.RenderTarget[0].RenderTargetWriteMask = 0xF;
+        (description.RTVFormats[0], description.SampleDesc.Count) = (DXGI_FORMAT_R32_UINT, 1);
+        let pipeline: ID3D12PipelineState = d3d!(gpu.raw.CreateGraphicsPipelineState(&description)).unwrap();
+        let [target, decoy] =
+            [(); 2].map(|()| gpu.texture(DXGI_FORMAT_R32_UINT, 4, 1, D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET));
+        let heap = D3D12_DESCRIPTOR_HEAP_DESC {
+            Type: D3D12_DESCRIPTOR_HEAP_TYPE_RTV,
+            NumDescriptors: 1,
+            ..Default::default()
+        };
+        let heap: ID3D12DescriptorHeap = d3d!(gpu.raw.CreateDescriptorHeap(&heap)).unwrap();
+        let view = d3d!(heap.GetCPUDescriptorHandleForHeapStart());
+        gpu.write_texture(&target, &bytes([0; 4]));
+
+        gpu.run(|list| {
+            let draw = |left, right| {
+                d3d!(list.raw.RSSetScissorRects(&[RECT { left, top: 0, right, bottom: 1 }]));
+                d3d!(list.raw.DrawInstanced(3, 1, 0, 0));
+            };
+            list.in_state(&target.raw, D3D12_RESOURCE_STATE_RENDER_TARGET, || {
+                list.set_pipeline(&pipeline);
+                d3d!(list.raw.SetGraphicsRootSignature(&signature));
+                d3d!(list.raw.SetGraphicsRoot32BitConstant(0, 77, 0));
+                d3d!(list.raw.IASetPrimitiveTopology(D3D_PRIMITIVE_TOPOLOGY_TRIANGLELIST));
+                d3d!(list.raw.RSSetViewports(&[D3D12_VIEWPORT {
+                    Width: 4.0,
+                    Height: 1.0,
+                    MaxDepth: 1.0,
+                    ..Default::default()
+                }]));
+                d3d!(gpu.raw.CreateRenderTargetView(&target.raw, None, view));
+                d3d!(list.raw.OMSetRenderTargets(1, Some(&view), false, None));
+                // A game may use a descriptor again as soon as it has bound it.
+                d3d!(gpu.raw.CreateRenderTargetView(&decoy.raw, None, view));
+                draw(0, 1);
+                assert!(shim.split(&list.raw, &idle));
+                draw(2, 4);
+            });
+        });
+        assert_eq!(gpu.read_texture(&target), bytes([77, 0, 77, 77]));
     });
 }

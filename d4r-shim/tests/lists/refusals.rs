@@ -12,10 +12,6 @@ use crate::client::*;
 fn an_obstacle_is_named_and_the_list_splits_once_it_is_gone() {
     alone(|log| {
         let (shim, fake) = (Shim::load(), Fake::default());
-        let dispatch = [argument(D3D12_INDIRECT_ARGUMENT_TYPE_DISPATCH, [0; 3])];
-        let (old_list, old_bundle) = (List::new(&fake, DIRECT), List::new(&fake, BUNDLE));
-        let old_signature = command_signature(&fake.device, &dispatch);
-        old_bundle.close();
         shim.install(&fake.device);
 
         let check = |list: &List, reason: &str, begin: &dyn Fn(&List), end: &dyn Fn(&List)| {
@@ -32,13 +28,8 @@ fn an_obstacle_is_named_and_the_list_splits_once_it_is_gone() {
         };
         let fresh = || List::new(&fake, DIRECT);
         let pass = |flags| move |list: &List| d3d!(list.BeginRenderPass(None, None, flags));
-        let clear = |list: &List| d3d!(list.ClearState(None));
         let heap: ID3D12QueryHeap = fake.object("queries");
 
-        check(&old_list, "created or reset after", &|_| {}, &|list| {
-            list.close();
-            list.reset();
-        });
         check(&fresh(), "is closed", &List::close, &List::reset);
         check(&fresh(), "render pass", &pass(D3D12_RENDER_PASS_FLAG_SUSPENDING_PASS), &|list| {
             d3d!(list.EndRenderPass());
@@ -58,24 +49,58 @@ fn an_obstacle_is_named_and_the_list_splits_once_it_is_gone() {
         let session: ID3D12ProtectedResourceSession = fake.object("session");
         let protect = |session| move |list: &List| d3d!(list.SetProtectedResourceSession(session));
         check(&fresh(), "protected session", &protect(Some(&session)), &protect(None));
-        let indirect = |list: &List| d3d!(list.ExecuteIndirect(&old_signature, 1, None, 0, None, 0));
-        check(&fresh(), "command signature", &indirect, &clear);
-        let bundle: ID3D12GraphicsCommandList = old_bundle.cast().unwrap();
-        check(&fresh(), "ran a bundle", &|list| d3d!(list.ExecuteBundle(&bundle)), &clear);
         for (nth, call) in [(1, "CreateFence"), (2, "CreateCommandAllocator"), (3, "CreateCommandList")] {
             check(&fresh(), call, &|_| fake.fail_creation(nth), &|_| {});
         }
-        let targets = |list: &List| {
-            fake.fail_creation(2);
-            d3d!(list.OMSetRenderTargets(0, None, false, None));
-            assert!(log().contains("render targets: CreateDescriptorHeap"));
-        };
-        check(&fresh(), "could not be followed", &targets, &clear);
 
         assert!(!shim.split(&*List::new(&fake, BUNDLE), &idle) && log().contains("is a bundle"));
         let invalid = 0xBAD0_0005;
         assert_eq!(d3d!((shim.install)(null_mut())), invalid);
-        assert_eq!(d3d!((shim.boundary)(old_list.as_raw(), None, null_mut())), invalid);
+        assert_eq!(d3d!((shim.boundary)(fresh().as_raw(), None, null_mut())), invalid);
+    });
+}
+
+#[test]
+fn what_came_before_the_hooks_is_no_obstacle_and_the_suffix_gets_what_is_known() {
+    alone(|log| {
+        let (shim, fake) = (Shim::load(), Fake::default());
+        let (old_list, old_bundle) = (List::new(&fake, DIRECT), List::new(&fake, BUNDLE));
+        let old_signature = command_signature(&fake.device, &[argument(D3D12_INDIRECT_ARGUMENT_TYPE_DISPATCH, [0; 3])]);
+        let root: ID3D12RootSignature = fake.object("root");
+        old_bundle.close();
+        shim.install(&fake.device);
+        let suffix = |list: &List| {
+            assert!(shim.split(&**list, &idle), "{}", log());
+            list.close();
+            execute(&fake, &[list]);
+            fake.batches().pop().unwrap()
+        };
+        let bound = || {
+            let list = List::new(&fake, DIRECT);
+            d3d!(list.SetComputeRootSignature(&root));
+            d3d!(list.SetComputeRootConstantBufferView(0, 64));
+            d3d!(list.OMSetStencilRef(7));
+            list
+        };
+        let all = ["SetComputeRootSignature(root)", "SetComputeRootConstantBufferView(0, 64)", "OMSetStencilRef(7)"];
+
+        // An argument whose root signature was bound unseen would be invalid in a fresh list.
+        assert!(shim.split(&*old_list, &idle));
+        d3d!(old_list.SetComputeRootConstantBufferView(0, 64));
+        d3d!(old_list.OMSetStencilRef(7));
+        assert_eq!(suffix(&old_list), all[2..]);
+
+        let list = bound();
+        d3d!(list.ExecuteIndirect(&old_signature, 1, None, 0, None, 0));
+        fake.fail_creation(2);
+        d3d!(list.OMSetRenderTargets(0, None, false, None));
+        assert!(log().contains("render targets: CreateDescriptorHeap"));
+        assert_eq!(suffix(&list), all);
+
+        let list = bound();
+        d3d!(list.ExecuteBundle(&old_bundle.cast::<ID3D12GraphicsCommandList>().unwrap()));
+        d3d!(list.SetComputeRootConstantBufferView(1, 64));
+        assert_eq!(suffix(&list), all[2..]);
     });
 }
 

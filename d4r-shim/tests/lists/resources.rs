@@ -102,13 +102,13 @@ fn an_unfinished_split_barrier_stops_only_the_evaluations_that_it_touches() {
         split(&later, uses(&texture, &[1]), |_| Ok(())).unwrap();
         later.close();
         execute(fake, &[&later]);
-        assert_eq!(fake.batches().len(), 1);
+        assert_eq!(fake.batches().len(), 2);
         assert!(log().contains("split barrier"));
     });
 }
 
 #[test]
-fn after_an_error_or_a_panic_no_consumer_is_submitted() {
+fn after_an_error_or_a_panic_the_whole_batch_is_submitted() {
     linked(|fake, log| {
         let [list, later] = [(); 2].map(|()| List::new(fake, DIRECT));
         let (owned, mut outcomes) = (Arc::new(()), [Some(Err("no GPU".into())), None, Some(Ok(()))].into_iter());
@@ -123,9 +123,9 @@ fn after_an_error_or_a_panic_no_consumer_is_submitted() {
         later.mark(3);
         list.close();
         later.close();
-        for reason in ["not submitted: no GPU", "not submitted: internal error"] {
+        for reason in ["an evaluation failed: no GPU", "internal error (a bug); please report it"] {
             execute(fake, &[&list, &later]);
-            assert_eq!(fake.batches(), [marks(&[1])]);
+            assert_eq!(fake.batches(), [marks(&[1]), marks(&[2, 3])]);
             assert!(log().ends_with(reason), "{}", log());
         }
         execute(fake, &[&list, &later]);

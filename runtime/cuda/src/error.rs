@@ -6,6 +6,7 @@ use std::fmt;
 pub const INVALID_VALUE: i32 = 1;
 pub const OUT_OF_MEMORY: i32 = 2;
 pub const NOT_INITIALIZED: i32 = 3;
+pub const DEINITIALIZED: i32 = 4;
 pub const INVALID_IMAGE: i32 = 200;
 pub const FILE_NOT_FOUND: i32 = 301;
 pub const INVALID_HANDLE: i32 = 400;

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::LOG;
-use crate::error::{Error, NOT_READY, Result, UNKNOWN};
+use crate::error::{DEINITIALIZED, Error, NOT_READY, Result, UNKNOWN};
 use crate::layer::{LAYER, Layer};
 
 /// One row of the table.
@@ -29,6 +29,10 @@ pub fn serve(
     arguments: &[&dyn Debug],
     body: impl FnOnce(&Layer) -> Result,
 ) -> i32 {
+    // As CUDA does. The other threads have died by then, perhaps inside this layer, ZLUDA or HIP.
+    if d4r_loader::is_ending() {
+        return DEINITIALIZED;
+    }
     let call = || {
         let result = body(&LAYER);
         let code = result.as_ref().map_or_else(|error| error.code, |()| 0);

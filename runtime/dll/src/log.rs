@@ -59,6 +59,10 @@ impl Log {
 
     /// Writes a line, unless it was written before.
     pub fn line(&self, text: String) {
+        // A dead thread may hold the lock.
+        if d4r_loader::is_ending() {
+            return;
+        }
         let mut written = self.written.lock().unwrap_or_else(PoisonError::into_inner);
         if written.len() == LINE_LIMIT || written.contains(&text) {
             return;

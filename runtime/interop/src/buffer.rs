@@ -1,26 +1,23 @@
-//! A buffer that both D3D12 and HIP can address.
+//! Buffers that both D3D12 and HIP can address.
 
-use d4r_direct3d::{Named, buffer_description, created};
+use std::sync::Arc;
+
+use d4r_direct3d::{buffer_description, created};
 use d4r_hip::DevicePtr;
-use d4r_hip::external::ExternalMemory;
-use windows::Win32::Foundation::{GENERIC_ALL, HANDLE};
 use windows::Win32::Graphics::Direct3D12::*;
-use windows::core::Owned;
 
-use crate::{Bridge, Result};
+use crate::{Bridge, Mapping, Result, Share};
 
-/// A committed buffer in the common state. The fields are released in this order, which is the one that HIP needs.
-#[derive(Debug)]
-pub struct SharedBuffer {
-    memory: ExternalMemory,
-    _handle: Owned<HANDLE>,
+/// A committed buffer in the common state, which HIP can import. A clone is the same buffer.
+#[derive(Clone, Debug)]
+pub struct ExportedBuffer {
     resource: ID3D12Resource,
+    share: Arc<Share>,
 }
 
-impl SharedBuffer {
-    /// A buffer of `size` bytes on the bridge's device.
-    pub fn new(bridge: &Bridge, size: u64) -> Result<Self> {
-        let device = &bridge.fence().device;
+impl ExportedBuffer {
+    /// A buffer of `size` bytes.
+    pub fn new(device: &ID3D12Device, size: u64) -> Result<Self> {
         let description = buffer_description(size);
         let heap = D3D12_HEAP_PROPERTIES { Type: D3D12_HEAP_TYPE_DEFAULT, ..Default::default() };
         let (flags, state) = (D3D12_HEAP_FLAG_SHARED, D3D12_RESOURCE_STATE_COMMON);
@@ -28,13 +25,9 @@ impl SharedBuffer {
             // SAFETY: the pointers are valid for the call.
             unsafe { device.CreateCommittedResource(&heap, flags, &description, state, None, out) }
         })?;
-        let handle = share(device, &resource)?;
-        // SAFETY: the handle is a committed resource's, and is closed after the import is gone.
-        let memory = unsafe {
-            let allocated = device.GetResourceAllocationInfo(0, &[description]).SizeInBytes;
-            ExternalMemory::import(bridge.runtime(), handle.0 as usize, allocated, size)
-        }?;
-        Ok(Self { memory, _handle: handle, resource })
+        // SAFETY: the device is live.
+        let allocated = unsafe { device.GetResourceAllocationInfo(0, &[description]) }.SizeInBytes;
+        Ok(Self { share: Share::new(device, &resource, [size, allocated])?, resource })
     }
 
     /// The buffer for D3D12.
@@ -42,14 +35,38 @@ impl SharedBuffer {
         &self.resource
     }
 
-    /// The buffer for HIP.
-    pub fn address(&self) -> DevicePtr {
-        self.memory.address()
+    /// The buffer for HIP to import.
+    pub fn share(&self) -> &Arc<Share> {
+        &self.share
+    }
+
+    /// In bytes.
+    pub fn size(&self) -> u64 {
+        self.share.sizes[0]
     }
 }
 
-/// An NT handle for a shared resource or fence.
-pub fn share(device: &ID3D12Device, object: &ID3D12DeviceChild) -> Result<Owned<HANDLE>> {
-    // SAFETY: both objects are live, and the new handle is ours.
-    unsafe { Ok(Owned::new(device.CreateSharedHandle(object, None, GENERIC_ALL.0, None).named("CreateSharedHandle")?)) }
+/// An [`ExportedBuffer`] and its [`Mapping`], for a caller that has both sides on one thread.
+#[derive(Debug)]
+pub struct SharedBuffer {
+    mapping: Mapping,
+    pub(crate) exported: ExportedBuffer,
+}
+
+impl SharedBuffer {
+    /// A buffer of `size` bytes on the bridge's device.
+    pub fn new(bridge: &Bridge, size: u64) -> Result<Self> {
+        let exported = ExportedBuffer::new(&bridge.fence().timeline.device, size)?;
+        Ok(Self { mapping: Mapping::import(bridge.runtime(), exported.share().clone())?, exported })
+    }
+
+    /// The buffer for D3D12.
+    pub fn resource(&self) -> &ID3D12Resource {
+        self.exported.resource()
+    }
+
+    /// The buffer for HIP.
+    pub fn address(&self) -> DevicePtr {
+        self.mapping.address()
+    }
 }

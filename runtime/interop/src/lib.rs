@@ -1,22 +1,36 @@
-//! Moves images between D3D12 and HIP, through shared buffers and one fence. It is empty on other systems than Windows.
+//! Moves images between D3D12 and HIP, through shared buffers and fences. It is empty on other systems than Windows.
 //!
-//! No pixel passes through the CPU. A queue copies a texture into a [`Stage`]'s buffer and signals the [`Fence`]; the
-//! [`Bridge`] then waits for it, converts the pixels, and later signals back. `docs/contributors/shim.md` has the order of a frame.
+//! No pixel passes through the CPU. Each shared thing has an end in D3D12, a [`Share`], and an end in HIP, so that two
+//! threads can own them:
+//!
+//! | D3D12's end | HIP's end | Both, for a caller with one thread |
+//! |---|---|---|
+//! | [`ExportedBuffer`] | [`Mapping`] | [`SharedBuffer`] |
+//! | [`Timeline`] | [`Semaphore`] | [`Fence`] and [`Bridge`] |
+//! | [`Form`], [`Transfer`] | [`Rows`], [`Converter`] | [`Stage`] |
 #![cfg(windows)]
 
 mod adapter;
 mod bridge;
 mod buffer;
+mod converter;
 mod fence;
+mod form;
+mod share;
 mod stage;
+mod timeline;
 
 use std::time::Duration;
 
 pub use adapter::{adapter_of, device_of, luid_of};
-pub use bridge::{Bridge, PixelKernels};
-pub use buffer::SharedBuffer;
+pub use bridge::Bridge;
+pub use buffer::{ExportedBuffer, SharedBuffer};
+pub use converter::{Converter, PixelKernels};
 pub use fence::Fence;
-pub use stage::{Form, Stage, Transfer};
+pub use form::{Form, Rows, Transfer};
+pub use share::{Mapping, Semaphore, Share};
+pub use stage::Stage;
+pub use timeline::{Event, Timeline};
 
 /// Why an image did not cross. The text is fit for the log.
 #[derive(Debug, thiserror::Error)]

@@ -22,7 +22,7 @@ static BACKEND: LazyLock<Option<QueryInterface>> = LazyLock::new(|| {
 });
 
 fn load(path: &Path) -> Result<QueryInterface, String> {
-    let library = Library::load(path).map_err(|error| error.to_string())?;
+    let library = Library::load_exactly(path).map_err(|error| error.to_string())?;
     // SAFETY: every NVAPI exports this function with this type.
     let query: QueryInterface =
         unsafe { library.function("nvapi_QueryInterface") }.map_err(|error| error.to_string())?;

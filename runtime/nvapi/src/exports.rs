@@ -49,6 +49,10 @@ impl<T> Out<T> {
 
 /// Turns an answer into a status, logs it, and keeps a panic from reaching the caller.
 fn call(function: &str, body: impl FnOnce() -> Answer) -> i32 {
+    // A dead thread may hold the session's lock, or one of HIP's.
+    if d4r_loader::is_ending() {
+        return Failure::NotInitialized as i32;
+    }
     let logged = || {
         let answer = body();
         match answer {

@@ -96,6 +96,7 @@ fn each_fault_of_dlss_has_its_verdict() {
     let with = |fault, line| machine().env("STANDIN_NGX_FAULT", fault).doctor(&format!("--only {line} {NVIDIA}"));
     with("unavailable", "ngx").gate("ngx", "fail", &["the core has no DLSS"]);
     with("flat", "frames --model E").gate("frames", "fail", &["frame 1 is one flat colour"]);
+    with("drift", "frames --model E").gate("frames", "fail", &["frame 1 differs between the two orders"]);
     with("nan", "frames --model E").gate("frames", "fail", &["frame 1 has 1 pixels that are not finite"]);
     let crashing = machine().env("STANDIN_NGX_FAULT", "crash:EvaluateFeature");
     let run = crashing.doctor(&format!("--only frames --model E {NVIDIA}"));

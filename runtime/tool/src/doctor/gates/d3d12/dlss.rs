@@ -9,7 +9,7 @@ use d4r_model::Network;
 use d4r_model::pixel::{decode, encode};
 use d4r_ngx::key;
 use d4r_pixel::Format;
-use d4r_settings::{Layout, Model, Reading};
+use d4r_settings::{Layout, Model, Reading, variable};
 
 use super::game::{FRAMES, Game};
 use super::picture::Picture;
@@ -56,7 +56,8 @@ fn ini(context: &Context) -> Reading {
 
 /// There is no game here to choose, so `game` stands for K.
 fn model(context: &Context) -> Model {
-    let in_ini = || ini(context).variables.into_iter().find(|(name, _)| *name == "D4R_MODEL")?.1.to_str()?.parse().ok();
+    let in_ini =
+        || ini(context).variables.into_iter().find(|(name, _)| *name == variable::MODEL)?.1.to_str()?.parse().ok();
     context.options.model.or_else(in_ini).filter(|&model| model != Model::Game).unwrap_or_default()
 }
 
@@ -71,16 +72,19 @@ fn start_game(context: &Context, native: bool) -> Result<Game<'_>, Stop> {
     // The core looks for this very name.
     if files::folded_name(dlss) != Layout::DLSS {
         copy(dlss, &context.scratch.join(Layout::DLSS))?;
-        set("D4R_DLSS_DLL", context.scratch.join(Layout::DLSS));
+        set(variable::DLSS_DLL, context.scratch.join(Layout::DLSS));
     }
     let kernels = context.kernels(&context.device()?.1)?;
-    set("D4R_FORMAT_MODULE", kernels.join(d4r_pixel::CODE_OBJECT));
-    set("D4R_ZLUDA_NATIVE_DIR", if native { native_folder(context, &kernels)? } else { context.scratch.join("none") });
-    set("D4R_MODEL", model(context).to_string());
-    set("D4R_NGX_DATA_DIR", &context.scratch);
+    set(variable::FORMAT_MODULE, kernels.join(d4r_pixel::CODE_OBJECT));
+    set(
+        variable::ZLUDA_NATIVE_DIR,
+        if native { native_folder(context, &kernels)? } else { context.scratch.join("none") },
+    );
+    set(variable::MODEL, model(context).to_string());
+    set(variable::NGX_DATA_DIR, &context.scratch);
     // The gate looks at the output itself, and has a time limit of its own.
-    set("D4R_VALIDATE_OUTPUT", "0");
-    set("D4R_WAIT_SECONDS", "3600");
+    set(variable::VALIDATE_OUTPUT, "0");
+    set(variable::WAIT_SECONDS, "3600");
     Game::start(context)
 }
 
@@ -92,10 +96,16 @@ pub fn start(context: &Context) -> Verdict {
     Ok(format!("the core offers DLSS, and asks for the driver {major}.{minor}"))
 }
 
-/// Plays the frames, which must be pictures and must differ. Also gives the native and the translated launches.
+fn size(context: &Context) -> [u32; 2] {
+    [0, 1].map(|axis| context.options.size[axis].min(LARGEST[axis]))
+}
+
+/// Plays the frames in the synchronous order. They must be pictures and must differ. Also gives the native and the
+/// translated launches.
 fn play(context: &Context, native: bool) -> Result<(Vec<Picture>, [u64; 2]), Stop> {
+    set(variable::ASYNC_INTEROP, "0");
     let game = start_game(context, native)?;
-    let pictures = game.play([0, 1].map(|axis| context.options.size[axis].min(LARGEST[axis])))?;
+    let pictures = game.play(size(context), false)?;
     let counts = cuda::driver(context)?.launch_counts()?;
     context.fact("native_launches", counts.native);
     context.fact("translated_launches", counts.translated);
@@ -109,6 +119,20 @@ fn play(context: &Context, native: bool) -> Result<(Vec<Picture>, [u64; 2]), Sto
         return Err(Stop::fail(format!("frame {} repeats the one before, though the scene has moved", index + 2)));
     }
     game.stop().map(|()| (pictures, [counts.native, counts.translated]))
+}
+
+/// Plays the same frames in the asynchronous order, with no wait between them. They must be the same pictures.
+fn compare_orders(context: &Context, synchronous: &[Picture]) -> Result<(), Stop> {
+    set(variable::ASYNC_INTEROP, "1");
+    let game = Game::start(context)?;
+    let pictures = game.play(size(context), true)?;
+    let Some(index) = pictures.iter().zip(synchronous).position(|(one, other)| one != other) else {
+        return game.stop();
+    };
+    pictures[index].write_png(&context.preview(&format!("asynchronous-frame-{}", index + 1)))?;
+    let distance = pictures[index].distance(&synchronous[index]);
+    Err(Stop::fail(format!("frame {} differs between the two orders: {distance}", index + 1))
+        .remedy("set AsyncInterop=false under [Interop] in d4r.ini, and report this"))
 }
 
 fn stored(context: &Context, index: usize) -> PathBuf {
@@ -133,7 +157,10 @@ pub fn native(context: &Context) -> Verdict {
         let reason = format!("{native} launches of model {model} were native, not {expected}");
         return Err(Stop::fail(reason).remedy("d4r_cuda.log in the ZIP says why each kernel was translated"));
     }
-    Ok(format!("model {model}: {FRAMES} finite, varying frames; {native} native launches and {translated} translated"))
+    compare_orders(context, &pictures)?;
+    Ok(format!(
+        "model {model}: {FRAMES} finite, varying frames, the same in both orders; {native} native launches and {translated} translated"
+    ))
 }
 
 pub fn translated(context: &Context) -> Verdict {

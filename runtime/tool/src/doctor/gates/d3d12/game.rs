@@ -2,11 +2,11 @@
 
 use std::ptr::{null, null_mut};
 
-use d4r_direct3d::{Gpu, Texture};
+use d4r_direct3d::{Buffer, Error, Gpu, List, Texture};
 use d4r_model::pixel::{Rgba, decode, encode};
 use d4r_ngx::{D3d12Resource, MOTION_AT_RENDER_SIZE, Parameters, SDK_VERSION, SUPER_SAMPLING, Shim, Status, key};
 use d4r_pixel::Plane;
-use d4r_settings::Layout;
+use d4r_settings::{Layout, Tally};
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::Win32::Graphics::Dxgi::Common::*;
 use windows::core::{HSTRING, Interface};
@@ -24,7 +24,11 @@ const PROJECT: &std::ffi::CStr = c"24480451-f00d-face-1304-0308dabad187";
 
 fn last_log_line(context: &Context) -> String {
     let log = std::fs::read_to_string(context.folder.join(Layout::LOGS[0])).unwrap_or_default();
-    log.lines().last().and_then(|line| line.split_once("]: ")).map_or("its log is empty", |(_, text)| text).into()
+    log.lines()
+        .rfind(|line| Tally::parse(line).is_none())
+        .and_then(|line| line.split_once("]: "))
+        .map_or("its log is empty", |(_, text)| text)
+        .into()
 }
 
 /// Fails with the shim's own words unless it answered with success.
@@ -43,6 +47,22 @@ pub struct Game<'a> {
     gpu: Gpu,
 }
 
+/// A closed list that fills the inputs, evaluates, and reads the output back.
+struct Recorded {
+    list: List,
+    result: Buffer,
+    _staged: Vec<Buffer>,
+}
+
+impl Recorded {
+    fn pixels(&mut self, output: &Texture) -> Result<Vec<Rgba>, Error> {
+        self.result.mapped(|bytes| {
+            let rows = bytes.chunks(output.footprint.RowPitch as usize);
+            rows.flat_map(|row| decode(Plane::Output.ngx_format(), &row[..output.row_bytes])).collect()
+        })
+    }
+}
+
 /// A slanted chequerboard over two ramps.
 fn colour(x: f32, y: f32, [width, height]: [u32; 2]) -> Rgba {
     let is_light = (((x + y / 4.0) / 16.0).floor() + ((y - x / 4.0) / 16.0).floor()).rem_euclid(2.0) == 0.0;
@@ -53,7 +73,7 @@ fn colour(x: f32, y: f32, [width, height]: [u32; 2]) -> Rgba {
 impl<'a> Game<'a> {
     /// The environment names the files.
     pub fn start(context: &'a Context) -> Result<Self, Stop> {
-        let gpu = super::open(context, Some(context.device()?.1.luid))?;
+        let gpu = super::open(context, d4r_interop::adapter_of(&context.device()?.1))?;
         let (shim, data) = (Shim::load(context.need(Part::Shim)?)?, HSTRING::from(context.scratch.as_path()));
         context.step("starting NGX");
         // SAFETY: the strings and the device are live.
@@ -88,7 +108,8 @@ impl<'a> Game<'a> {
     }
 
     /// Upscales [`FRAMES`] frames from half the size. Each is evaluated inside an open list, as in a game.
-    pub fn play(&self, output_size: [u32; 2]) -> Result<Vec<Picture>, Stop> {
+    /// In a burst, all are submitted before the first is waited for.
+    pub fn play(&self, output_size: [u32; 2], is_burst: bool) -> Result<Vec<Picture>, Stop> {
         let Self { context, shim, gpu } = self;
         let (size, parameters, mut handle) =
             (output_size.map(|pixels| pixels.div_ceil(2)), self.capabilities()?, null_mut());
@@ -118,10 +139,10 @@ impl<'a> Game<'a> {
         };
         let textures = images.iter().map(texture).collect::<Result<Vec<_>, Stop>>()?;
 
-        let frame = |number: usize| {
-            context.step(format_args!("evaluating frame {}", number + 1));
-            let [dx, dy] = JITTER[number];
-            for (&(plane, _, _, [width, height], _), texture) in images.iter().zip(&textures) {
+        let output = &textures[4];
+        let record = |number: usize| {
+            let ([dx, dy], list, mut staged) = (JITTER[number], gpu.list()?, Vec::new());
+            for (&(plane, _, _, [width, height], state), texture) in images.iter().zip(&textures) {
                 let pixel = |at: u32| match plane {
                     Plane::Color => colour(
                         (at % width) as f32 + 0.5 - dx - SPEED * number as f32,
@@ -133,26 +154,45 @@ impl<'a> Game<'a> {
                     Plane::Output => [f32::NAN; 4],
                     _ => [1.0; 4],
                 };
-                gpu.write_texture(texture, &encode(plane.ngx_format(), (0..width * height).map(pixel)))?;
+                let rows = gpu.staged_rows(texture, &encode(plane.ngx_format(), (0..width * height).map(pixel)))?;
+                list.in_state(&texture.raw, D3D12_RESOURCE_STATE_COPY_DEST, || list.copy_to_texture(texture, &rows));
+                list.transition(&texture.raw, D3D12_RESOURCE_STATE_COMMON, state);
+                staged.push(rows);
             }
             key::JITTER.into_iter().zip([dx, dy]).for_each(|(key, value)| parameters.set(key, value));
             parameters.set(key::RESET, i32::from(number == 0));
-            let mut status = Status::FAIL;
-            gpu.run(|list| {
-                let states = || images.iter().zip(&textures).map(|(image, texture)| (&texture.raw, image.4));
-                states().for_each(|(texture, state)| list.transition(texture, D3D12_RESOURCE_STATE_COMMON, state));
-                // SAFETY: the list is open, and the textures are live.
-                status = unsafe { (shim.evaluate)(list.raw.as_raw(), handle, parameters.as_raw(), null_mut()) };
-                states().for_each(|(texture, state)| list.transition(texture, state, D3D12_RESOURCE_STATE_COMMON));
-            })?;
+            // SAFETY: the list is open, and the textures are live.
+            let status = unsafe { (shim.evaluate)(list.raw.as_raw(), handle, parameters.as_raw(), null_mut()) };
             answered(context, "EvaluateFeature", status)?;
-            let pixels: Vec<_> = decode(Plane::Output.ngx_format(), &gpu.read_texture(&textures[4])?).collect();
-            if pixels.as_flattened().iter().all(|value| value.is_nan()) {
-                return Err(Stop::fail(format!("frame {} wrote no output: {}", number + 1, last_log_line(context))));
+            for (image, texture) in images.iter().zip(&textures) {
+                list.transition(&texture.raw, image.4, D3D12_RESOURCE_STATE_COMMON);
             }
-            Ok(Picture { size: output_size, pixels })
+            let result = gpu.buffer(D3D12_HEAP_TYPE_READBACK, output.footprint_size())?;
+            list.in_state(&output.raw, D3D12_RESOURCE_STATE_COPY_SOURCE, || list.copy_from_texture(&result, output));
+            list.close()?;
+            Ok(Recorded { list, result, _staged: staged })
         };
-        let pictures = (0..FRAMES).map(frame).collect::<Result<_, Stop>>()?;
+        let mut frames = (0..FRAMES).map(record).collect::<Result<Vec<_>, Stop>>()?;
+        let mut pictures = Vec::new();
+        for batch in frames.chunks_mut(if is_burst { FRAMES } else { 1 }) {
+            match is_burst {
+                true => context.step("evaluating the frames beside the queue"),
+                false => context.step(format_args!("evaluating frame {}", pictures.len() + 1)),
+            }
+            batch.iter().for_each(|frame| gpu.queue.submit(&[&frame.list]));
+            // DLSS may translate for minutes, and the gate has a limit of its own.
+            std::iter::repeat_with(|| gpu.queue.finish())
+                .find(|end| !matches!(end, Err(Error::Timeout(_))))
+                .transpose()?;
+            for frame in batch {
+                let pixels = frame.pixels(output)?;
+                if pixels.as_flattened().iter().all(|value| value.is_nan()) {
+                    let number = pictures.len() + 1;
+                    return Err(Stop::fail(format!("frame {number} wrote no output: {}", last_log_line(context))));
+                }
+                pictures.push(Picture { size: output_size, pixels });
+            }
+        }
         context.step("releasing the feature");
         // SAFETY: the handle is live.
         answered(context, "ReleaseFeature", unsafe { (shim.release)(handle) }).map(|()| pictures)
