@@ -98,7 +98,7 @@ copy_rust_source() {
     cp -rL "$source/library" "$1/rust/"
 }
 
-# Builds $1/rust/library into $1/lib, with no path of this machine in the result.
+# Builds $1/rust/library into $1/lib. Only the names of dlltool's symbols hold a path, and the forge strips those.
 build_windows_std() (
     local library=$1/rust/library object
     local remap=("--remap-path-prefix=${CARGO_HOME:-$HOME/.cargo}=/cargo" "--remap-path-prefix=$1=")
