@@ -6,9 +6,11 @@
 #pragma once
 
 #include "Paths.h"
+#include "Turn.h"
 
 #include <dxgi1_4.h>
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <string>
@@ -37,8 +39,8 @@ class Backend {
             return "[DLSS] AllowExternalBackend is not set";
         if (!LexicalPath(folder).IsAbsolute())
             return "[Libraries] NvngxPath must be the absolute path of the folder that holds _nvngx.dll";
-        const auto candidate =
-            folder + (folder.ends_with(L'\\') || folder.ends_with(L'/') ? L"" : L"\\") + L"_nvngx.dll";
+        const auto prefix = folder + (folder.ends_with(L'\\') || folder.ends_with(L'/') ? L"" : L"\\");
+        const auto candidate = prefix + L"_nvngx.dll";
         const HMODULE library = loader(candidate.c_str(), nullptr, 0);
         if (library == nullptr)
             return "cannot load _nvngx.dll from NvngxPath: Windows error " + std::to_string(GetLastError());
@@ -51,20 +53,20 @@ class Backend {
         if (version != 1)
             return "_nvngx.dll in NvngxPath has interface version " + std::to_string(version) + ", not 1";
         file = candidate;
+        installed = {prefix + L"nvapi64.dll", prefix + L"vendor\\_nvngx.dll"};
         load = loader;
         return {};
     }
 
-    // Whether OptiScaler must not redirect this library: NVAPI, or the user's own NGX core.
+    // Whether OptiScaler must not redirect this library: d4r's NVAPI or the user's own core, by the path that the shim
+    // gives. Any other load of those names is the game's, which needs OptiScaler's NVAPI before it offers DLSS.
     bool LoadsUnchanged(std::wstring_view library) const {
-        if (!Active())
-            return false;
         const LexicalPath path(library);
-        if (SameName(path.FileName(), L"nvapi64.dll") || SameName(path.FileName(), L"nvapi64"))
-            return true;
-        // Read each time, since the shim sets it when its settings come from d4r.ini.
-        const std::wstring core = Variable(L"D4R_NGX_CORE");
-        return path.IsAbsolute() && path.Is(LexicalPath(core));
+        const auto is = [&](const std::wstring& other) { return path.Is(LexicalPath(other)); };
+        // The variables are for a launcher that names the files in an installation's place.
+        return Active() && path.IsAbsolute() &&
+               (is(installed[0]) || is(installed[1]) || is(Variable(L"D4R_NVAPI_DLL")) ||
+                is(Variable(L"D4R_NGX_CORE")));
     }
 
     // Asks the shim whether this adapter runs super resolution. That loads HIP, so never call it in DllMain.
@@ -91,6 +93,9 @@ class Backend {
         installing = false;
         return result == NgxSuccess;
     }
+
+    // Keeps other threads from hooking a device for as long as the result lives.
+    Turn TakeHookingTurn(DWORD patience = 5000) const { return Turn(Active() ? hooking : nullptr, patience); }
 
     // This thread is inside InstallCommandBackend, whose D3D12 calls can lead back into OptiScaler's hooks.
     static bool Installing() { return installing; }
@@ -138,6 +143,8 @@ class Backend {
 
     std::atomic<bool> allowed = false;
     std::wstring file;
+    std::array<std::wstring, 2> installed;
+    const HANDLE hooking = CreateMutexW(nullptr, FALSE, nullptr);
     Loader load = nullptr;
     std::atomic<HMODULE> shim = nullptr;
     inline static thread_local bool installing = false;

@@ -37,8 +37,6 @@ class LexicalPath {
 
     bool IsAbsolute() const { return root == Root::Drive || (root == Root::Share && names.size() >= 2); }
 
-    std::wstring_view FileName() const { return names.empty() ? std::wstring_view() : names.back(); }
-
     bool Is(const LexicalPath& other) const { return names.size() == other.names.size() && StartsWith(other); }
 
     // A folder is not below itself, and nothing is below the empty path.

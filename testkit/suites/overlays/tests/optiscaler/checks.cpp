@@ -69,10 +69,16 @@ static void Refusals(const std::wstring& root, IDXGIFactory4* factory, LUID luid
     CHECK(GetModuleHandleW(L"_nvngx.dll") == nullptr);
 }
 
-static void Exemptions(const Backend& backend) {
-    CHECK(backend.LoadsUnchanged(L"nvapi64"));
-    CHECK(backend.LoadsUnchanged(LR"(C:\Game\d4r\NVAPI64.DLL)"));
-    CHECK(!backend.LoadsUnchanged(L"fakenvapi64.dll"));
+static void Exemptions(const Backend& backend, const std::wstring& root) {
+    CHECK(backend.LoadsUnchanged(root + LR"(SHIM\NVAPI64.DLL)"));
+    CHECK(backend.LoadsUnchanged(root + L"shim/vendor/_nvngx.dll"));
+    // These are the game's loads.
+    for (const auto* name :
+         {L"nvapi64", L"nvapi64.dll", LR"(C:\Windows\System32\nvapi64.dll)", LR"(C:\d4r\nvapi64.dll)"})
+        CHECK(!backend.LoadsUnchanged(name));
+    CHECK(!backend.LoadsUnchanged(root + L"nvapi64.dll"));
+    SetEnvironmentVariableW(L"D4R_NVAPI_DLL", LR"(C:\d4r\nvapi64.dll)");
+    CHECK(backend.LoadsUnchanged(LR"(C:\d4r\nvapi64.dll)") && !backend.LoadsUnchanged(L"nvapi64.dll"));
     SetEnvironmentVariableW(L"D4R_NGX_CORE", nullptr);
     CHECK(!backend.LoadsUnchanged(LR"(C:\Game\vendor\_nvngx.dll)"));
     CHECK(!backend.LoadsUnchanged(L""));
@@ -118,6 +124,30 @@ static void Installation(Backend& backend, Script& script) {
     CHECK(!Backend::Installing());
 }
 
+static bool AnotherThreadGetsATurn() {
+    const auto tryIt = [](void*) -> DWORD { return d4r::ExternalBackend().TakeHookingTurn(20).Held(); };
+    const HANDLE thread = CreateThread(nullptr, 0, tryIt, nullptr, 0, nullptr);
+    DWORD held = 0;
+    CHECK(WaitForSingleObject(thread, INFINITE) == WAIT_OBJECT_0 && GetExitCodeThread(thread, &held));
+    CloseHandle(thread);
+    return held != 0;
+}
+
+static void HookingTurns(const Backend& backend) {
+    {
+        const auto turn = backend.TakeHookingTurn();
+        CHECK(turn.Held() && backend.TakeHookingTurn(0).Held());
+        CHECK(!AnotherThreadGetsATurn());
+    }
+    CHECK(AnotherThreadGetsATurn());
+}
+
+static int falseVerdicts = 0;
+
+static void HookNgxApi(HMODULE) { falseVerdicts++; }
+
+#include <d4r/NoFalseVerdicts.h>
+
 int main() {
     std::wstring root(32768, L'\0');
     GetModuleFileNameW(nullptr, root.data(), DWORD(root.size()));
@@ -137,9 +167,14 @@ int main() {
     Refusals(root, factory, luid);
 
     Backend& backend = d4r::ExternalBackend();
+    HookNgxApi(nullptr);
+    CHECK(falseVerdicts == 1 && !backend.TakeHookingTurn().Held());
     backend.Allow(true);
     CHECK(backend.Start(root + L"shim\\", Load).empty() && backend.Active());
-    Exemptions(backend);
+    Exemptions(backend, root);
+    HookingTurns(backend);
+    HookNgxApi(nullptr);
+    CHECK(falseVerdicts == 1);
     CHECK(GetModuleHandleW(L"_nvngx.dll") == nullptr);
 
     // The first question loads the shim for good.
