@@ -75,9 +75,12 @@ impl Module {
 impl Scan {
     /// Reads a library. Nothing in it is run.
     pub fn of(path: &Path) -> Result<Self> {
-        let library = files::read(path)?;
-        let mut scan = Self { path: path.into(), version: Version::of(&library), modules: vec![], damaged: vec![] };
-        for (offset, fatbin) in image::fatbins(&library) {
+        Ok(Self::of_bytes(path, &files::read(path)?))
+    }
+
+    pub(crate) fn of_bytes(path: &Path, library: &[u8]) -> Self {
+        let mut scan = Self { path: path.into(), version: Version::of(library), modules: vec![], damaged: vec![] };
+        for (offset, fatbin) in image::fatbins(library) {
             let module = match image::unpack(fatbin) {
                 Err(ImageError::NoPtx) => continue,
                 Err(error) => Err(error.to_string()),
@@ -88,7 +91,7 @@ impl Scan {
                 Err(reason) => scan.damaged.push((offset, reason)),
             }
         }
-        Ok(scan)
+        scan
     }
 
     /// The kernels that are named as K or M layers.

@@ -1,9 +1,11 @@
 //! The options by which `doctor` and `install` learn of the dist and of the files that the user supplies.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+
+use d4r_settings::variable;
 
 use crate::dist::Dist;
+use crate::files::{in_any_case, path_in};
 use crate::{Error, Result, files};
 
 /// The options as they were given.
@@ -13,7 +15,7 @@ pub struct Supplies {
     /// The unpacked dist [default: the one that this program lies in]
     #[arg(long, value_name = "DIR")]
     pub dist: Option<PathBuf>,
-    /// HIP's root, which has bin\amdhip64_7.dll [default: D4R_HIP_ROOT, a full dist's own, or HIP_PATH]
+    /// HIP's root, which has bin\amdhip64_7.dll [default: D4R_HIP_ROOT, a full dist's own, HIP_PATH, or the driver's]
     #[arg(long, value_name = "DIR")]
     pub hip: Option<PathBuf>,
     /// ZLUDA's folder, or its nvcuda.dll [default: a full dist's own]
@@ -54,7 +56,7 @@ impl Supplies {
         };
         let hip = self.hip.as_deref().map(hip_root).transpose()?;
         Ok(Supplied {
-            hip: hip.or_else(|| variable("D4R_HIP_ROOT")).or_else(|| own("hip/bin/amdhip64_7.dll", "hip")),
+            hip: hip.or_else(|| path_in(variable::HIP_ROOT)).or_else(|| own("hip/bin/amdhip64_7.dll", "hip")),
             // In an installed game's folder `nvcuda.dll` is ours. Stock ZLUDA's archive has one folder, `zluda`.
             zluda: library(
                 "--zluda",
@@ -70,11 +72,7 @@ impl Supplies {
 
 /// The root of AMD's HIP SDK, which its installer puts in `HIP_PATH`.
 pub fn sdk_root() -> Option<PathBuf> {
-    variable("HIP_PATH")
-}
-
-fn variable(name: &str) -> Option<PathBuf> {
-    std::path::absolute(env::var_os(name)?).ok()
+    path_in(variable::HIP_PATH)
 }
 
 /// Takes the root's `bin`, or the DLL in it, for the root.
@@ -98,13 +96,4 @@ pub(crate) fn find_file(option: &str, given: &Path, names: &[&str]) -> Result<Pa
         return found.ok_or_else(|| wrong(&format!("has no {}", plain.join(" or "))));
     }
     if path.is_file() { Ok(path) } else { Err(wrong("does not exist")) }
-}
-
-/// What Windows would find at `relative` below `folder`, also on a file system that minds letter case.
-pub(crate) fn in_any_case(folder: &Path, relative: &str) -> Option<PathBuf> {
-    relative.split('/').try_fold(folder.to_owned(), |folder, name| {
-        let names = fs::read_dir(&folder).ok()?.flatten().map(|entry| entry.file_name());
-        let best = names.filter(|found| found.eq_ignore_ascii_case(name)).min_by_key(|found| found != name);
-        Some(folder.join(best?))
-    })
 }

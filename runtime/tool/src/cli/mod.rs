@@ -3,6 +3,9 @@
 mod bench;
 mod check;
 mod cost;
+mod explorer;
+mod games;
+mod guide;
 mod install;
 pub(crate) mod options;
 mod ptx;
@@ -32,6 +35,10 @@ struct Arguments {
 enum Command {
     /// Test this machine gate by gate, and write a report
     Doctor(doctor::Arguments),
+    /// Ask the way through an install, as a double click in Explorer does
+    Guide(guide::Arguments),
+    /// List the Steam, Epic and GOG games that have DLSS, and the state of d4r in each
+    Games(games::Arguments),
     /// Put d4r into a game's folder, and keep what it replaces
     Install(install::Install),
     /// Restore a game's folder
@@ -53,7 +60,15 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    run(Arguments::parse(), &mut io::stdout().lock()).unwrap_or_else(|error| {
+    let Some(start) = explorer::start() else { return finish(run(Arguments::parse(), &mut io::stdout().lock())) };
+    // The window closes with the process, so it must outlast an error and a panic too.
+    let _window = explorer::OpenWindow;
+    let arguments = guide::Arguments { game: start.dropped, dist: None };
+    finish(guide::run(arguments, &mut io::stdin().lock(), &mut io::stdout().lock()))
+}
+
+fn finish(result: Result<ExitCode>) -> ExitCode {
+    result.unwrap_or_else(|error| {
         // A reader that has gone away, such as `head`, needs no message.
         if !matches!(&error, Error::Output(reason) if reason.kind() == ErrorKind::BrokenPipe) {
             eprintln!("error: {error}");
@@ -72,7 +87,9 @@ fn run(arguments: Arguments, out: &mut dyn Write) -> Result<ExitCode> {
     }
     match arguments.command {
         Command::Doctor(arguments) => doctor::run(arguments, out),
-        Command::Install(arguments) => install::install(&arguments, out),
+        Command::Guide(arguments) => guide::run(arguments, &mut io::stdin().lock(), out),
+        Command::Games(arguments) => games::run(&arguments, out),
+        Command::Install(arguments) => install::install(arguments, out),
         Command::Uninstall(arguments) => install::uninstall(&arguments, out),
         Command::Check(arguments) => check::run(&arguments, out),
         Command::Cost(arguments) => cost::run(&arguments, out),

@@ -10,7 +10,7 @@ use zip::write::SimpleFileOptions;
 
 use super::Privacy;
 use super::runner::{DUMP, LOG, Outcome};
-use crate::supplies::in_any_case;
+use crate::install::{Game, Installation, optiscaler};
 use crate::{Result, files};
 
 /// Of a longer log only the end is taken.
@@ -46,10 +46,12 @@ pub fn write(
         let found = logs.chain(previews).chain([(DUMP, dump)]);
         members.extend(found.filter_map(|(name, bytes)| Some((format!("{}/{name}", gate.name), bytes?))));
     }
-    if let Some(game) = game {
-        let layout = Layout { folder: in_any_case(game, Layout::FOLDER).unwrap_or_else(|| game.join(Layout::FOLDER)) };
-        let logs = Layout::LOGS.map(|name| layout.folder.join(name)).into_iter().chain([game.join("OptiScaler.log")]);
-        for (path, had_nvidia) in logs.map(|path| (path, true)).chain([(layout.ini(), false)]) {
+    if let Some(game) = game.and_then(|folder| Game::find(folder).ok()) {
+        let (layout, installation) = (game.layout(), Installation::of(&game).ok());
+        let optiscalers = |name| installation.as_ref()?.beside_optiscaler(name);
+        let logs = Layout::LOGS.map(|name| layout.folder.join(name)).into_iter().chain(optiscalers(optiscaler::LOG));
+        let settings = [layout.ini()].into_iter().chain(optiscalers(optiscaler::INI));
+        for (path, had_nvidia) in logs.map(|path| (path, true)).chain(settings.map(|path| (path, false))) {
             let name = format!("played/{}", path.file_name().unwrap_or_default().display());
             members.extend(log(path, had_nvidia).map(|bytes| (name, bytes)));
         }

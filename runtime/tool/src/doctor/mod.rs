@@ -5,7 +5,7 @@
 //! | `gates` | the table of gates, and their work |
 //! | `gate`, `context`, `probe` | what a gate is, what it is given, and the probe kernels' CPU results |
 //! | `options`, `parts` | what the user chose, and the files under test |
-//! | `runner`, `journal`, `dump` | a gate's process, what it tells the runner, and its minidump |
+//! | `runner`, `journal`, `dump`, `system` | a gate's process, what it tells the runner, and its minidump |
 //! | `report`, `archive`, `privacy` | the table and the summary; the ZIP; what must not be in either |
 
 mod archive;
@@ -21,6 +21,8 @@ mod privacy;
 mod probe;
 mod report;
 mod runner;
+#[cfg(windows)]
+mod system;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -37,6 +39,8 @@ use self::options::Options;
 use self::parts::{Part, Parts};
 use self::privacy::Privacy;
 use self::runner::Runner;
+#[cfg(windows)]
+use self::system::system_function;
 use crate::supplies::Supplies;
 use crate::{Result, files};
 
@@ -45,7 +49,7 @@ pub struct Arguments {
     /// The folder for summary.json, the logs and the ZIP
     #[arg(long, value_name = "DIR", default_value = "d4r-doctor")]
     out: PathBuf,
-    /// Test the files that are installed in this game's folder
+    /// Test what is installed in this game, and say whether DLSS ran in it
     #[arg(long, value_name = "GAME")]
     game: Option<PathBuf>,
     #[command(flatten)]
@@ -61,6 +65,20 @@ pub struct Arguments {
     /// For the runner: be this gate's process. The values are its name, its folder and the scratch folder.
     #[arg(long, hide = true, num_args = 3)]
     child: Vec<PathBuf>,
+}
+
+impl Arguments {
+    /// What `d4r doctor --game GAME` does, with the results in the dist's folder, where a player finds them.
+    pub fn for_game(game: &Path, dist: &Path) -> Self {
+        #[derive(clap::Parser)]
+        struct Line {
+            #[command(flatten)]
+            arguments: Arguments,
+        }
+        let Line { arguments } = clap::Parser::parse_from(["doctor"]);
+        let supplies = Supplies { dist: Some(dist.into()), ..Supplies::default() };
+        Self { out: dist.join(&arguments.out), game: Some(game.into()), supplies, ..arguments }
+    }
 }
 
 fn gate_names() -> PossibleValuesParser {

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
+use d4r_hip::{driver_root, runtime_in};
+use d4r_settings::variable;
+
 use crate::Result;
 use crate::install::Game;
 use crate::supplies::{Supplies, sdk_root};
@@ -58,32 +61,36 @@ const fn row(part: Part, [key, what]: [&'static str; 2], variable: Option<&'stat
 pub const PARTS: [Row; 11] = [
     row(Part::Dist, ["dist", "d4r's dist"], None, UNPACK),
     row(Part::Game, ["game", "the game"], None, "give `--game GAME`"),
-    row(Part::Kernels, ["kernels", "d4r's kernel folder"], Some("D4R_ZLUDA_NATIVE_DIR"), UNPACK),
+    row(Part::Kernels, ["kernels", "d4r's kernel folder"], Some(variable::ZLUDA_NATIVE_DIR), UNPACK),
     row(Part::Shim, ["shim", "d4r's NGX shim"], None, OURS),
-    row(Part::Cuda, ["cuda", "d4r's CUDA layer"], Some("D4R_NVCUDA_DLL"), OURS),
-    row(Part::Nvapi, ["nvapi", "d4r's NVAPI layer"], Some("D4R_NVAPI_DLL"), OURS),
+    row(Part::Cuda, ["cuda", "d4r's CUDA layer"], Some(variable::NVCUDA_DLL), OURS),
+    row(Part::Nvapi, ["nvapi", "d4r's NVAPI layer"], Some(variable::NVAPI_DLL), OURS),
     row(
         Part::Hip,
         ["hip", "AMD's HIP runtime"],
-        Some("D4R_HIP_ROOT"),
+        Some(variable::HIP_ROOT),
         if cfg!(windows) {
-            "unpack HIP 7 (AMD's TheRock build is the one known not to leak), and give `--hip DIR`, where DIR holds \
-             bin\\amdhip64_7.dll; the display driver's own copy is not used"
+            "install AMD's current driver, which brings HIP 7; or give `--hip DIR`, where DIR holds bin\\amdhip64_7.dll"
         } else {
             "install ROCm, and give `--hip DIR`, where DIR holds lib/libamdhip64.so.7"
         },
     ),
-    row(Part::Zluda, ["zluda", "ZLUDA"], Some("D4R_CUDA_BACKEND"), "unpack ZLUDA's release, and give `--zluda PATH`"),
+    row(
+        Part::Zluda,
+        ["zluda", "ZLUDA"],
+        Some(variable::CUDA_BACKEND),
+        "unpack ZLUDA's release, and give `--zluda PATH`",
+    ),
     row(
         Part::NgxCore,
         ["ngx_core", "NVIDIA's _nvngx.dll"],
-        Some("D4R_NGX_CORE"),
+        Some(variable::NGX_CORE),
         "give your own _nvngx.dll with `--ngx-core FILE`, and nvngx_dlss.dll with `--dlss FILE`",
     ),
     row(
         Part::Dlss,
         ["dlss", "NVIDIA's nvngx_dlss.dll"],
-        Some("D4R_DLSS_DLL"),
+        Some(variable::DLSS_DLL),
         "give your own nvngx_dlss.dll with `--dlss FILE`, and _nvngx.dll with `--ngx-core FILE`",
     ),
     row(Part::Sdk, ["sdk", "AMD's HIP SDK"], None, "install it"),
@@ -98,7 +105,7 @@ impl Part {
 impl Row {
     /// The variable that tells a gate's process where the part is.
     pub fn carrier(&self) -> String {
-        format!("D4R_DOCTOR_{}", self.key.to_uppercase())
+        format!("{}{}", variable::DOCTOR_PREFIX, self.key.to_uppercase())
     }
 }
 
@@ -107,7 +114,7 @@ impl Row {
 pub struct Parts(pub BTreeMap<Part, PathBuf>);
 
 impl Parts {
-    /// Each part from the first that names it: an option, the game's folder, its variable, the dist, or AMD's SDK.
+    /// Each part from the first that names it: an option, the game's folder, its variable, the dist, AMD's SDK, or its driver.
     pub fn find(supplies: &Supplies, game: Option<&Path>) -> Result<Self> {
         let dist = if supplies.dist.is_some() { Some(supplies.dist()?) } else { supplies.dist().ok() };
         let (given, mut parts) = (supplies.resolve(dist.as_ref())?, BTreeMap::new());
@@ -120,7 +127,9 @@ impl Parts {
         let by_option =
             |wanted| supplied.iter().filter(move |row| row.2 == wanted).filter_map(|row| Some((row.0, row.1.clone()?)));
 
-        parts.extend(sdk_root().map(|root| (Part::Hip, root)).into_iter().chain(by_option(false)));
+        let sdk = sdk_root().filter(|root| runtime_in(root).exists());
+        parts.extend(sdk.or_else(driver_root).or_else(sdk_root).map(|root| (Part::Hip, root)));
+        parts.extend(by_option(false));
         if let Some(dist) = &dist {
             parts.extend([(Part::Dist, dist.root().into()), (Part::Kernels, dist.path("kernels"))]);
             let dlls =
@@ -135,21 +144,22 @@ impl Parts {
             let layout = game.layout();
             let ini =
                 d4r_settings::read(&std::fs::read(layout.ini()).unwrap_or_default(), &layout, |name| env::var_os(name));
-            let native = ini.variables.into_iter().find(|(name, _)| *name == "D4R_ZLUDA_NATIVE_DIR");
+            let native = ini.variables.into_iter().find(|(name, _)| *name == variable::ZLUDA_NATIVE_DIR);
             parts.extend([
-                (Part::Game, game.folder),
+                (Part::Game, game.folder.clone()),
                 (Part::Kernels, native.map_or(layout.native(), |(_, path)| path.into())),
             ]);
             let dlls = [
-                (Part::Shim, layout.shim()),
+                (Part::Shim, game.shim()),
                 (Part::Cuda, layout.cuda()),
                 (Part::Nvapi, layout.nvapi()),
-                (Part::Hip, layout.hip_root()),
                 (Part::Zluda, layout.zluda()),
                 (Part::NgxCore, layout.core()),
                 (Part::Dlss, layout.dlss()),
             ];
-            parts.extend(dlls.into_iter().filter(|_| cfg!(windows)));
+            // As the installed shim chooses.
+            let hip = Some(layout.hip_root()).filter(|root| runtime_in(root).exists()).or_else(driver_root);
+            parts.extend(dlls.into_iter().chain(hip.map(|root| (Part::Hip, root))).filter(|_| cfg!(windows)));
         }
         parts.extend(by_option(true));
         let is_dists_own = dist.zip(parts.get(&Part::Hip)).is_some_and(|(dist, root)| dist.has_hip(root));

@@ -48,12 +48,15 @@ pub fn row(outcome: &Outcome, privacy: &Privacy) -> String {
 }
 
 fn conclusion(outcomes: &[Outcome]) -> String {
-    let frames = outcomes.iter().find(|outcome| outcome.gate.name == "frames" && outcome.status.has_passed());
-    match (outcomes.iter().find(|outcome| outcome.status == Status::Fail), frames.map(Outcome::kind)) {
+    let passed = |name| outcomes.iter().find(|outcome| outcome.gate.name == name && outcome.status.has_passed());
+    match (outcomes.iter().find(|outcome| outcome.status == Status::Fail), passed("frames").map(Outcome::kind)) {
         (Some(failed), _) => format!("The first gate that failed is `{}`; start with its remedy.", failed.gate.name),
         (None, Some(Some(Kind::Hardware))) => "DLSS ran on this card.".into(),
         (None, Some(_)) => "The frames ran, but not on a real card, so they prove nothing about one.".into(),
-        (None, None) => "No gate failed, but DLSS itself has not run.".into(),
+        (None, None) => match passed("played") {
+            Some(played) => format!("No gate failed. In the game, {}.", played.reason),
+            None => "No gate failed, but DLSS itself has not run.".into(),
+        },
     }
 }
 

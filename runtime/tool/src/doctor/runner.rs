@@ -6,6 +6,7 @@ use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
+use d4r_settings::variable;
 use serde_json::{Map, Value};
 
 use super::journal::{self, Entry, Journal};
@@ -24,12 +25,12 @@ const GRACE: Duration = Duration::from_secs(10);
 
 /// These would write NVIDIA's code or weights to disk, or switch off what is tested.
 const WITHHELD: [&str; 6] = [
-    "D4R_CUDA_REPLAY_DUMP_DIR",
-    "D4R_ZLUDA_DUMP_PTX_DIR",
-    "D4R_ZLUDA_DUMP_DIR",
+    variable::CUDA_REPLAY_DUMP_DIR,
+    variable::ZLUDA_DUMP_PTX_DIR,
+    variable::ZLUDA_DUMP_DIR,
     "ZLUDA_LOG_DIR",
-    "D4R_D3D12_COMMAND_BACKEND",
-    "D4R_FORMAT_MODULE",
+    variable::D3D12_COMMAND_BACKEND,
+    variable::FORMAT_MODULE,
 ];
 
 /// All that is known of a gate once it has ended.
@@ -118,11 +119,16 @@ impl Runner<'_> {
         let log = File::create(&log).and_then(|file| Ok((file.try_clone()?, file))).map_err(failed("create", &log))?;
         let mut command = Command::new(&program);
         command.args(["doctor", "--child", gate.name]).args([folder, self.scratch]).args(self.options.arguments());
-        command.current_dir(self.scratch).stdin(Stdio::null()).stdout(log.0).stderr(log.1).env("D4R_DIAG_DIR", folder);
+        command
+            .current_dir(self.scratch)
+            .stdin(Stdio::null())
+            .stdout(log.0)
+            .stderr(log.1)
+            .env(variable::DIAG_DIR, folder);
         for name in WITHHELD {
             command.env_remove(name);
         }
-        // These two report the user's own settings, so they get them unchanged.
+        // These report the user's own settings, so they get them unchanged.
         let loads_parts = !["files", "game"].contains(&gate.name);
         for row in &PARTS {
             let Some(path) = self.parts.get(row.part) else { continue };
@@ -137,7 +143,7 @@ impl Runner<'_> {
             ];
             let old = env::var_os("PATH").unwrap_or_default();
             let path = env::join_paths(own.into_iter().flatten().chain(env::split_paths(&old)));
-            command.env("HIP_PATH", root).env("PATH", path.unwrap_or(old));
+            command.env(variable::HIP_PATH, root).env("PATH", path.unwrap_or(old));
         }
         command.spawn().map_err(failed("start", &program))
     }

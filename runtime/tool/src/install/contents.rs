@@ -1,189 +1,253 @@
-//! The files of an installation, and where each comes from. What no option names is taken from the game's folder, so
-//! an upgrade needs only the new dist.
+//! The files of an installation, and where each goes.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use d4r_hip::Target;
 use d4r_ptx::KernelList;
 use d4r_settings::{Layout, Model, fresh_ini};
 
-use super::{Game, optiscaler};
-use crate::dist::{Dist, Sha256, stays_inside};
-use crate::files::{self, entries, folded_name};
-use crate::library::{CUDA_MARKER, Library, SHIM_MARKER};
+use super::hip::Hip;
+use super::journal::{Journal, Store};
+use super::optiscaler::{self, Route, Settings};
+use super::parts::{self, Chosen, Lack, Origin, Part};
+use super::{Choices, Game, Search, footprint};
+use crate::dist::{Dist, Sha256};
+use crate::files::{self, entries, folded_name, in_any_case, slashed};
+use crate::library::Library;
 use crate::scan::Scan;
-use crate::supplies::{Supplies, find_file, in_any_case, sdk_root};
 use crate::{Error, Result};
-
-const HIP_RUNTIME: &str = "amdhip64_7.dll";
-/// The starts of the names of DLLs that HIP and ZLUDA load by name. The first is the compiler, which HIP needs.
-const HIP_HELPERS: [&str; 2] = ["amd_comgr", "hiprtc"];
-
-/// What the user chose to install.
-#[derive(Debug, Clone, Default, clap::Args)]
-#[command(about = None, long_about = None)]
-pub struct Choices {
-    /// The dist, HIP, ZLUDA and NVIDIA's files.
-    #[command(flatten)]
-    pub supplies: Supplies,
-    /// OptiScaler with d4r's patches: its folder, or its DLL [default: a full dist's own]
-    #[arg(long, value_name = "PATH")]
-    pub optiscaler: Option<PathBuf>,
-    /// The network: K, M, E, L, or game for the game's own choice [default: as d4r.ini has it, or K]
-    #[arg(long, value_name = "NAME")]
-    pub model: Option<Model>,
-    /// Use native kernels even if the DLSS version is not a known one
-    #[arg(long)]
-    pub force: bool,
-}
 
 /// Where a file's bytes come from.
 #[derive(Debug, Clone)]
 pub enum Source {
     File(PathBuf),
-    Bytes(Vec<u8>),
+    Bytes(Arc<Vec<u8>>),
 }
 
-/// Files by their paths in the game's folder, with `/` between the names.
+/// An installation. Paths are those in the game's folder, with `/` between the names.
 #[derive(Default)]
 pub struct Contents {
     pub files: BTreeMap<String, (Source, Sha256)>,
+    /// The logs that playing will leave.
+    pub logs: Vec<String>,
+    /// OptiScaler's DLL.
+    pub optiscaler: String,
+    /// The old and the new path of `d4r.ini`, if the installation moves.
+    pub moved_settings: Option<[String; 2]>,
+    /// Each part, and where it comes from.
+    pub used: Vec<(&'static str, String)>,
+    pub keepsakes: Vec<Part>,
     pub warnings: Vec<String>,
 }
 
-pub fn slashed(path: &Path) -> String {
-    path.to_string_lossy().replace('\\', "/")
+/// The game as it is, and the installation so far.
+struct Gathering<'a> {
+    game: &'a Game,
+    journal: &'a Journal,
+    dist: Dist,
+    contents: Contents,
+}
+
+fn checked_dist(choices: &Choices) -> Result<Dist> {
+    let dist = choices.supplies.dist()?;
+    match dist.check().first() {
+        Some(fault) => {
+            Err(Error::Module { path: dist.root().into(), reason: format!("{fault}; unpack the download again") })
+        }
+        None => Ok(dist),
+    }
 }
 
 impl Contents {
-    /// `backup` gives the latest backup of a path.
-    pub fn gather(game: &Game, choices: &Choices, backup: impl Fn(&str) -> Option<PathBuf>) -> Result<Self> {
-        let dist = choices.supplies.dist()?;
-        if let Some(fault) = dist.check().first() {
-            return Err(Error::Module {
-                path: dist.root().into(),
-                reason: format!("{fault}; unpack the download again"),
-            });
-        }
-        let (given, layout) = (choices.supplies.resolve(Some(&dist))?, Layout::of_game(Path::new("")));
-        let present = |place: &Path| in_any_case(&game.folder, &slashed(place));
-        let is_optiscaler = |dll: &PathBuf| optiscaler::is_one(dll);
-        let dxgi = present(optiscaler::DLL.as_ref());
-        let own_optiscaler = dist.hash("optiscaler/OptiScaler.dll").map(|_| dist.path("optiscaler/OptiScaler.dll"));
-        let optiscaler =
-            choices.optiscaler.as_deref().map(|path| find_file("--optiscaler", path, &["OptiScaler.dll", "dxgi.dll"]));
-        let parts = [
-            ("--optiscaler", optiscaler.transpose()?.or(own_optiscaler).or(dxgi.clone().filter(is_optiscaler))),
-            ("--hip", given.hip.or_else(|| present(&layout.hip_root())).or_else(sdk_root)),
-            ("--zluda", given.zluda.or_else(|| present(&layout.zluda()))),
-            ("--ngx-core", given.ngx_core.or_else(|| present(&layout.core()))),
-            ("--dlss", given.dlss.or_else(|| present(&layout.dlss()))),
-        ];
-        let [(_, Some(optiscaler)), (_, Some(hip)), (_, Some(zluda)), (_, Some(core)), (_, Some(dlss))] = &parts else {
-            let missing: Vec<_> = parts.iter().filter(|(_, path)| path.is_none()).map(|(option, _)| *option).collect();
-            return Err(Error::Usage(format!(
-                "an installation also needs {}; `d4r install --help` says what each is",
-                missing.join(", ")
-            )));
-        };
-
-        let mut contents = Self::default();
-        contents.add_dist(&dist, &layout)?;
-        contents.add_hip(hip, &dist, &layout.hip_root().join("bin"))?;
-        for (from, to, marker, what) in
-            [(zluda, layout.zluda(), CUDA_MARKER, "ZLUDA"), (core, layout.core(), SHIM_MARKER, "NVIDIA's core")]
-        {
-            let library = contents.add_library(from, &to)?;
-            if library.exports(marker) {
-                return Err(library.wrong(&format!("this is one of d4r's own DLLs, not {what}")));
+    pub fn gather(game: &Game, journal: &Journal, choices: &Choices, search: &Search) -> Result<Self, Lack> {
+        game.check()?;
+        let (dist, copies, present) = (checked_dist(choices)?, optiscaler::copies_in(&game.folder), game.layout());
+        let hip = Hip::choose(
+            &choices.supplies,
+            &dist,
+            Some(&present).filter(|layout| game.has_d4r() || layout.hip_root().is_dir()),
+        )?;
+        let Chosen { parts, keepsakes, notes } = match parts::choose(game, journal, &copies, &dist, choices, search) {
+            Err(Lack::Parts(mut missing)) => {
+                missing.notes.extend(hip.warning);
+                return Err(Lack::Parts(missing));
             }
-        }
-        let list =
-            present(&layout.native().join(KernelList::FILE_NAME)).and_then(|file| std::fs::read_to_string(file).ok());
-        contents.add_dlss(dlss, &layout, choices.force, list.and_then(|text| KernelList::parse(&text).ok()))?;
-        if !contents.add_library(optiscaler, optiscaler::DLL.as_ref())?.mentions(SHIM_MARKER) {
-            contents.warnings.push(format!("{}: {}", optiscaler.display(), optiscaler::UNPATCHED));
-        }
-        // A run that was cut off may have moved a file of settings away, and not yet put the new one there.
-        let settings = |place: &Path| present(place).or_else(|| backup(&slashed(place)));
-        let model = contents.add_ini(settings(&layout.ini()), &layout, choices.model)?;
-        let base = settings(optiscaler::INI.as_ref()).or_else(|| in_any_case(optiscaler.parent()?, optiscaler::INI));
-        let ini = optiscaler::configured(base.as_deref(), &Layout::of_game(&game.folder), model)?;
-        contents.add_bytes(optiscaler::INI.as_ref(), ini);
+            chosen => chosen?,
+        };
+        let used = parts.iter().map(|part| (part.kind.about().what, part.describe())).chain([("HIP", hip.describe())]);
+        let warnings = notes.into_iter().chain(parts.iter().filter_map(Part::doubt)).chain(hip.warning.clone());
+        let contents = Self { used: used.collect(), keepsakes, warnings: warnings.collect(), ..Self::default() };
+        let mut gathering = Gathering { game, journal, dist, contents };
 
-        let other_mod = dxgi.filter(|dll| !is_optiscaler(dll));
-        contents.warnings.extend(
-            other_mod
-                .map(|dll| format!("{} is another mod's, and will not load until d4r is uninstalled", dll.display())),
+        let [optiscaler, zluda, core, dlss] = &parts;
+        let present = Layout { folder: game.relative(&present.folder).into() };
+        let (mut settings, layout) = gathering.add_optiscaler(optiscaler, &copies, search.name.as_deref())?;
+        gathering.add_dist(&layout)?;
+        gathering.add_library(&layout.zluda(), &zluda.library);
+        gathering.add_library(&layout.core(), &core.library);
+        gathering.add_dlss(&dlss.library, &layout, &present, choices.force);
+        hip.files.iter().for_each(|(name, dll)| gathering.add_library(&layout.hip_root().join("bin").join(name), dll));
+        let model = gathering.add_ini(&layout, &present, choices.model)?;
+
+        let in_place = game.folder.join(&layout.folder).components().collect();
+        settings.configure(&Layout { folder: in_place }, model)?;
+        gathering.add_bytes(
+            optiscaler::beside(&gathering.contents.optiscaler, optiscaler::INI).as_ref(),
+            settings.to_bytes(),
         );
+        let mut contents = gathering.contents;
+        contents.logs.extend(Layout::LOGS.map(|log| slashed(&layout.folder.join(log))));
+        contents.logs.push(optiscaler::beside(&contents.optiscaler, optiscaler::LOG));
         contents.warnings.extend(game.warnings());
         Ok(contents)
+    }
+}
+
+impl Gathering<'_> {
+    fn warn(&mut self, warning: String) {
+        self.contents.warnings.push(warning);
     }
 
     fn add_bytes(&mut self, to: &Path, bytes: Vec<u8>) {
         let hash = Sha256::of(&bytes);
-        self.files.insert(slashed(to), (Source::Bytes(bytes), hash));
+        self.contents.files.insert(slashed(to), (Source::Bytes(bytes.into()), hash));
     }
 
-    fn add_library(&mut self, from: &Path, to: &Path) -> Result<Library> {
-        let library = Library::checked(from)?;
-        self.files.insert(slashed(to), (Source::File(from.into()), library.hash()));
-        Ok(library)
+    fn add_library(&mut self, to: &Path, library: &Library) {
+        self.contents.files.insert(slashed(to), (Source::Bytes(library.shared()), library.hash()));
     }
 
-    fn add_dist(&mut self, dist: &Dist, layout: &Layout) -> Result<()> {
-        let dlls = [
-            ("bin/d4r_nvngx.dll", layout.shim()),
-            ("bin/nvcuda.dll", layout.cuda()),
-            ("bin/nvapi64.dll", layout.nvapi()),
-        ];
-        let kernels = dist.files().filter_map(|(file, _)| {
+    fn add_from_dist(&mut self, to: &Path, file: &str) -> Result<()> {
+        let lacks = || Error::Module { path: self.dist.root().into(), reason: format!("this dist has no {file}") };
+        let hash = self.dist.hash(file).ok_or_else(lacks)?;
+        self.contents.files.insert(slashed(to), (Source::File(self.dist.path(file)), hash));
+        Ok(())
+    }
+
+    fn present(&self, path: &Path) -> Option<PathBuf> {
+        in_any_case(&self.game.folder, &slashed(path))
+    }
+
+    /// A file of settings. A run that was cut off may have moved it away, and not yet put the new one there.
+    fn settings_file(&self, path: &Path) -> Option<PathBuf> {
+        self.present(path).or_else(|| {
+            let ((_, entry), store) = (self.journal.entry(&slashed(path))?, Store::of(&self.game.folder));
+            let backup = entry.changed.last().or(entry.replaced.last())?;
+            store.is_intact(backup, &self.game.folder.join(path)).then(|| store.backup(&backup.name))
+        })
+    }
+
+    /// The path for OptiScaler: that of the one in the game, since a game must not load two.
+    fn optiscaler_path(&self, part: &Part, copies: &[Library], asked: Option<&str>) -> Result<String> {
+        let loaded = copies.iter().filter(|copy| optiscaler::is_loaded(copy));
+        let (ours, others): (Vec<_>, Vec<_>) = loaded
+            .map(|copy| (self.game.relative(copy.path()), copy))
+            .partition(|(path, copy)| self.journal.is_ours(path, copy.hash()));
+        if let Some(name) = asked {
+            return match others.iter().find(|(path, _)| !path.eq_ignore_ascii_case(name)) {
+                None => Ok(optiscaler::NAMES
+                    .into_iter()
+                    .find(|usual| usual.eq_ignore_ascii_case(name))
+                    .unwrap_or(name)
+                    .into()),
+                Some((path, _)) => Err(Error::Usage(format!(
+                    "`--as {name}`: the game has an OptiScaler as {path}, and must not load two; rename that file yourself"
+                ))),
+            };
+        }
+        let all = || ours.iter().chain(&others);
+        let in_place = all().find(|(_, copy)| copy.path() == part.library.path()).or(all().next());
+        let earlier = || {
+            self.journal.files.keys().find(|path| footprint::may_be_optiscaler(path) && optiscaler::is_usual_name(path))
+        };
+        Ok(in_place.map(|(path, _)| path).or_else(earlier).map_or(optiscaler::NAMES[0].into(), String::clone))
+    }
+
+    /// Adds the DLL and our plugin. Returns OptiScaler's settings so far, and the installation that it would find.
+    fn add_optiscaler(&mut self, part: &Part, copies: &[Library], asked: Option<&str>) -> Result<(Settings, Layout)> {
+        let path = self.optiscaler_path(part, copies, asked)?;
+        self.add_library(path.as_ref(), &part.library);
+        self.warn_of_neighbours(&path, copies);
+        let settings = match (self.settings_file(optiscaler::beside(&path, optiscaler::INI).as_ref()), &part.settings) {
+            (Some(file), _) => Settings::read(&file)?,
+            (None, Some(bytes)) => Settings::parse(&part.library.path().with_file_name(optiscaler::INI), bytes)?,
+            (None, None) => Settings::default(),
+        };
+        let is_first = !copies.iter().any(optiscaler::is_loaded) && part.origin != Origin::Game;
+        self.contents.optiscaler = path;
+        let route = Route::of(&part.library);
+        if route.is_none() {
+            self.warn(format!("{}: {}", part.library.path().display(), optiscaler::TOO_OLD));
+        }
+        if route != Some(Route::Provider) {
+            return Ok((settings, Layout::of_game("".as_ref())));
+        }
+        let home = settings.home(&self.game.folder, is_first)?;
+        self.add_plugin(&settings, &home)?;
+        Ok((settings, Layout::of_provider(&home)))
+    }
+
+    fn warn_of_neighbours(&mut self, path: &str, copies: &[Library]) {
+        for copy in copies.iter().filter(|copy| optiscaler::is_loaded(copy)) {
+            let other = self.game.relative(copy.path());
+            if !other.eq_ignore_ascii_case(path) && !self.journal.is_ours(&other, copy.hash()) {
+                self.warn(optiscaler::second(&other, path));
+            }
+        }
+        let is_ours = |file: &Path| Sha256::of_file(file).is_ok_and(|hash| self.journal.is_ours(path, hash));
+        if let Some(file) = self.present(path.as_ref()).filter(|file| !optiscaler::is_at(file) && !is_ours(file)) {
+            let names = self.game.free_names().join(", ");
+            self.warn(format!(
+                "{} is another mod's, and will not load until d4r is uninstalled; to keep both, give `--as NAME` with one \
+                 of {names}",
+                file.display()
+            ));
+        }
+    }
+
+    fn add_plugin(&mut self, settings: &Settings, home: &Path) -> Result<()> {
+        const WITHOUT: &str = "so d4r's plugin is left out, and the first frames with DLSS may be faulty";
+        let file = format!("bin/{}", optiscaler::PLUGIN);
+        let Some(folder) = settings.plugins(&self.game.folder, home) else {
+            self.warn(format!("[Plugins] Path in {} leads away from OptiScaler's home, {WITHOUT}", optiscaler::INI));
+            return Ok(());
+        };
+        let others = self.present(&folder).map(|folder| entries(&folder)).unwrap_or_default();
+        let is_woken = |file: &&PathBuf| {
+            let name = folded_name(file);
+            name.ends_with(".asi") && name != optiscaler::PLUGIN && !settings.loads_plugins()
+        };
+        for other in others.iter().filter(is_woken) {
+            self.warn(format!("d4r turns OptiScaler's plugins on, so it will also load {}", other.display()));
+        }
+        if self.dist.hash(&file).is_none() {
+            self.warn(format!("this dist has no {file}, {WITHOUT}"));
+            return Ok(());
+        }
+        self.add_from_dist(&folder.join(optiscaler::PLUGIN), &file)
+    }
+
+    fn add_dist(&mut self, layout: &Layout) -> Result<()> {
+        let shim = layout.folder.join(Route::of_layout(layout).shim_name());
+        let dlls =
+            [("bin/d4r_nvngx.dll", shim), ("bin/nvcuda.dll", layout.cuda()), ("bin/nvapi64.dll", layout.nvapi())];
+        let kernels = self.dist.files().filter_map(|(file, _)| {
             let inside = file.strip_prefix("kernels/")?;
             (Target::parse(inside.split_once('/')?.0)?.family() == 12).then(|| (file, layout.native().join(inside)))
         });
-        for (file, to) in dlls.into_iter().chain(kernels) {
-            let lacks = || Error::Module { path: dist.root().into(), reason: format!("this dist has no {file}") };
-            self.files.insert(slashed(&to), (Source::File(dist.path(file)), dist.hash(file).ok_or_else(lacks)?));
-        }
-        Ok(())
+        let files: Vec<_> = dlls.into_iter().chain(kernels).map(|(file, to)| (file.to_owned(), to)).collect();
+        files.iter().try_for_each(|(file, to)| self.add_from_dist(to, file))
     }
 
-    /// The runtime, its helpers and what they import: a small part of an SDK's `bin`, and never two SDKs' mixed.
-    fn add_hip(&mut self, root: &Path, dist: &Dist, to: &Path) -> Result<()> {
-        let lacks = || Error::Usage(format!("`--hip`: {} has no bin\\{HIP_RUNTIME}", root.display()));
-        let runtime = in_any_case(root, &format!("bin/{HIP_RUNTIME}")).ok_or_else(lacks)?;
-        let helpers = |root: &Path| {
-            let is_helper =
-                |name: String| name.ends_with(".dll") && HIP_HELPERS.iter().any(|start| name.starts_with(start));
-            let bin = in_any_case(root, "bin").map(|bin| entries(&bin)).unwrap_or_default();
-            bin.into_iter().filter(|file| is_helper(folded_name(file))).collect::<Vec<_>>()
-        };
-        let mut wanted = helpers(&sdk_root().filter(|_| dist.has_hip(root)).unwrap_or(root.into()));
-        if !wanted.iter().any(|file| folded_name(file).starts_with(HIP_HELPERS[0])) {
-            self.warnings.push(format!(
-                "no {}*.dll was found for the HIP in {}, which may not start without it",
-                HIP_HELPERS[0],
-                root.display()
-            ));
-        }
-        wanted.push(runtime);
-        while let Some(file) = wanted.pop() {
-            let place = to.join(folded_name(&file));
-            if !self.files.contains_key(&slashed(&place)) && stays_inside(&slashed(&place)) {
-                wanted.extend(self.add_library(&file, &place)?.neighbours());
-            }
-        }
-        Ok(())
-    }
-
-    /// A library whose layers are all in the `installed` list was forced before, and stays so.
-    fn add_dlss(&mut self, dlss: &Path, layout: &Layout, force: bool, installed: Option<KernelList>) -> Result<()> {
-        let (library, scan) = (self.add_library(dlss, &layout.dlss())?, Scan::of(dlss)?);
-        if scan.modules.is_empty() {
-            return Err(library.wrong("it holds no PTX module, so it is not a DLSS library that d4r can run"));
-        }
-        self.add_library(dlss, &layout.dlss_beside_shim())?;
+    /// A library whose layers are all in the `present` installation's list was forced before, and stays so.
+    fn add_dlss(&mut self, dlss: &Library, layout: &Layout, present: &Layout, force: bool) {
+        self.add_library(&layout.dlss(), dlss);
+        self.add_library(&layout.dlss_beside_shim(), dlss);
+        let scan = Scan::of_bytes(dlss.path(), dlss.bytes());
+        let installed = self.present(&present.native().join(KernelList::FILE_NAME));
+        let installed = installed.and_then(|file| KernelList::parse(&std::fs::read_to_string(file).ok()?).ok());
         let is_listed = |list: KernelList| scan.layers().all(|(_, entry, identity)| list.allows(&entry.name, identity));
         let force = force || installed.is_some_and(is_listed);
         let outcome = if force {
@@ -191,15 +255,19 @@ impl Contents {
         } else {
             "all its kernels will be translated, which is slow (see `--force`)"
         };
-        self.warnings.extend(scan.doubts().iter().map(|doubt| format!("{}: {doubt}; {outcome}", dlss.display())));
+        scan.doubts().iter().for_each(|doubt| self.warn(format!("{}: {doubt}; {outcome}", dlss.path().display())));
         let list = scan.kernel_list(force).unwrap_or_default();
         self.add_bytes(&layout.native().join(KernelList::FILE_NAME), list.to_string().into());
-        Ok(())
     }
 
-    /// Keeps the player's own file. Returns the model that it names.
-    fn add_ini(&mut self, present: Option<PathBuf>, layout: &Layout, model: Option<Model>) -> Result<Model> {
-        let bytes = match (present, model) {
+    /// Keeps the player's own file, also from the `present` installation's folder. Returns the model that it names.
+    fn add_ini(&mut self, layout: &Layout, present: &Layout, model: Option<Model>) -> Result<Model> {
+        let mut file = self.settings_file(&layout.ini());
+        if file.is_none() {
+            file = self.present(&present.ini());
+            self.contents.moved_settings = file.as_ref().map(|old| [self.game.relative(old), slashed(&layout.ini())]);
+        }
+        let bytes = match (file, model) {
             (None, _) => fresh_ini(model.unwrap_or_default()).into(),
             (Some(file), None) => files::read(&file)?,
             (Some(file), Some(model)) => {
@@ -209,8 +277,8 @@ impl Contents {
             }
         };
         let reading = d4r_settings::read(&bytes, layout, |name| Some(name.into()));
-        let named = reading.variables.iter().find(|(name, _)| *name == "D4R_MODEL");
-        self.warnings.extend(reading.problems.iter().cloned());
+        let named = reading.variables.iter().find(|(name, _)| *name == d4r_settings::variable::MODEL);
+        self.contents.warnings.extend(reading.problems.iter().cloned());
         self.add_bytes(&layout.ini(), bytes);
         Ok(named.and_then(|(_, value)| value.to_str()?.parse().ok()).unwrap_or_default())
     }

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::footprint;
 use crate::dist::{Sha256, stays_inside};
-use crate::supplies::in_any_case;
+use crate::files::in_any_case;
 use crate::{Error, Result, files};
 
 const FORMAT: u64 = 1;
@@ -81,6 +82,14 @@ impl Store {
         self.0.join(name)
     }
 
+    /// Whether the backup of the file at `place` is still what was moved here.
+    pub fn is_intact(&self, backup: &Backup, place: &Path) -> bool {
+        let file = self.backup(&backup.name);
+        // A link is backed up as a link, and a relative one leads somewhere only from its own folder.
+        let file = file.read_link().map_or(file, |target| place.with_file_name(target));
+        Sha256::of_file(&file).is_ok_and(|hash| hash == backup.sha256)
+    }
+
     /// The journal's bytes, if there is one.
     pub fn read(&self) -> Result<Option<Vec<u8>>> {
         self.journal().exists().then(|| files::read(&self.journal())).transpose()
@@ -115,12 +124,7 @@ impl Journal {
             _ => return Err(wrong("it is damaged: it states no format".into())),
         }
         let mut journal: Self = serde_json::from_slice(bytes).map_err(damaged)?;
-        let backups = journal.backups();
-        let mut paths = journal.folders.iter().chain(&journal.logs).chain(journal.files.keys()).chain(backups);
-        if let Some(path) = paths.find(|path| !stays_inside(path)) {
-            return Err(wrong(format!("it is damaged: {path:?} is not a path in the game's folder")));
-        }
-        drop(paths);
+        journal.check_paths().map_err(|reason| wrong(format!("it is damaged: {reason}")))?;
         let exists = |backup: &Backup| store.backup(&backup.name).symlink_metadata().is_ok();
         for entry in journal.files.values_mut() {
             // That file may not have been moved away yet, or may be back already. Then it is not ours, even if we
@@ -131,6 +135,42 @@ impl Journal {
             entry.changed.retain(exists);
         }
         Ok(journal)
+    }
+
+    /// The journal of the game in this folder, which is empty if there is none.
+    pub fn of(game: &Path) -> Result<Self> {
+        let store = Store::of(game);
+        Self::parse(store.read()?.as_deref(), &store)
+    }
+
+    fn check_paths(&self) -> Result<(), String> {
+        let mut paths = self.folders.iter().chain(&self.logs).chain(self.files.keys()).chain(self.backups());
+        if let Some(path) = paths.find(|path| !stays_inside(path)) {
+            return Err(format!("{path:?} is not a path in the game's folder"));
+        }
+        let mut named = BTreeSet::new();
+        let stranger = (self.files.keys().find(|path| !footprint::is_file(path)))
+            .or_else(|| self.logs.iter().find(|path| !footprint::is_log(path)))
+            .or_else(|| self.folders.iter().find(|folder| !self.has_files_in(folder)))
+            .or_else(|| {
+                self.backups().find(|name| name.contains('/') || !name.ends_with(".bak") || !named.insert(*name))
+            });
+        stranger.map_or(Ok(()), |path| Err(format!("it lists {path:?}, which d4r does not make; take that out of it")))
+    }
+
+    pub fn has_files_in(&self, folder: &str) -> bool {
+        let start = format!("{}/", folder.to_ascii_lowercase());
+        self.files.keys().any(|path| path.to_ascii_lowercase().starts_with(&start))
+    }
+
+    /// A path's entry, in any letter case.
+    pub fn entry(&self, path: &str) -> Option<(&String, &Entry)> {
+        self.files.iter().find(|(known, _)| known.eq_ignore_ascii_case(path))
+    }
+
+    /// Whether we have put these bytes at this path.
+    pub fn is_ours(&self, path: &str, hash: Sha256) -> bool {
+        self.entry(path).is_some_and(|(_, entry)| entry.ours.contains(&hash))
     }
 
     fn backups(&self) -> impl Iterator<Item = &String> {

@@ -2,32 +2,30 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `game` | finds the folder of the real executable, and any anti-cheat |
-//! | `contents`, `optiscaler` | what an installation holds |
-//! | `journal` | the record of what is ours and what it replaced |
-//! | `plan` | the steps from the folder as it is to the one that is wanted; it changes nothing |
-//! | `apply` | carries them out, in an order that can be cut off anywhere |
+//! | `optiscaler` | how to know an OptiScaler, its routes to the shim, and its settings |
+//! | `footprint`, `journal` | the paths that can be ours; the record of those that are, and of what they replaced |
+//! | `game` | the stores' games, and the folder of a game's real executable |
+//! | `options`, `parts`, `hip` | what the user chose, and the file for each part: named, searched for or remembered |
+//! | `contents` | what an installation holds |
+//! | `plan` | the steps from the folder as it is to the one that is wanted, in an order that can be cut off anywhere |
+//! | `status`, `played` | what an installation is like now, and whether DLSS has run in it |
 
-mod apply;
 mod contents;
+mod footprint;
 mod game;
+mod hip;
 mod journal;
-mod optiscaler;
+mod options;
+pub(crate) mod optiscaler;
+mod parts;
 mod plan;
+mod played;
+mod status;
 
-pub use contents::Choices;
 pub use game::Game;
-pub(crate) use optiscaler::problems as optiscaler_problems;
+pub(crate) use game::{Located, has_dlss, stores};
+pub use options::{Choices, Search};
+pub(crate) use parts::Lack;
 pub use plan::Plan;
-
-/// The DLLs of an installation that are missing or not as they were installed.
-pub(crate) fn damaged_files(game: &Game) -> crate::Result<Vec<String>> {
-    let store = journal::Store::of(&game.folder);
-    let mut files = journal::Journal::parse(store.read()?.as_deref(), &store)?.files;
-    files.retain(|path, entry| {
-        let is_whole =
-            crate::dist::Sha256::of_file(&game.folder.join(path)).is_ok_and(|hash| entry.ours.contains(&hash));
-        path.to_lowercase().ends_with(".dll") && !is_whole
-    });
-    Ok(files.into_keys().collect())
-}
+pub(crate) use played::Played;
+pub(crate) use status::Installation;

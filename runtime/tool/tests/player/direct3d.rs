@@ -39,7 +39,7 @@ fn the_whole_chain_passes_and_the_zip_has_nothing_of_nvidias() {
 #[test]
 fn each_fault_of_sharing_has_its_verdict() {
     let with = |fault| machine().env("STANDIN_HIP_FAULT", fault).doctor("--only maps");
-    with("leak").gate("maps", "fail", &["left 64 more handles open, and 256 MiB less free", "TheRock"]);
+    with("leak").gate("maps", "warn", &["left 64 more handles open, and 256 MiB less free", "TheRock"]);
     with("lost-signal").gate("interop", "fail", &["the shared fence was still at 1 and not at 2"]);
     let run = machine().env("STANDIN_HIP_FAIL", "hipImportExternalMemory").doctor("--only maps");
     run.gate("interop", "fail", &["hipImportExternalMemory"]);

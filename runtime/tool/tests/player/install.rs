@@ -46,7 +46,7 @@ fn an_unreal_game_gets_the_layout_and_is_restored() {
         "{text}"
     );
     for lines in [
-        "ForAll=13\r\nUseGenericAppIdWithDlss=false\r\n\r\n[Menu]\r\nScale=2\r\n",
+        "Override=true\r\nRenderPresetForAll=0\r\n\r\n[Menu]\r\nScale=2\r\n",
         "\\binaries\\WIN64\\d4r\r\n",
         "\\d4r\\vendor\r\n",
         "FGInput=nofg",
@@ -234,14 +234,14 @@ fn a_launcher_is_suspected_and_an_upgrade_keeps_a_forced_list() {
     run(&format!("install other/bin/x64/game.exe {SUPPLIES} --force"))
         .gives(0, &["anti-cheat", "may give a wrong picture"]);
     run("install other/bin/x64 --dist dist").gives(0, &["no file needs to change"]);
-    run("uninstall other").gives(1, &["d4r is not installed here, but in"]);
+    run("uninstall other").gives(0, &["remove dxgi.dll"]);
 }
 
 #[test]
 fn wrong_input_is_named_and_changes_nothing() {
     let player = Player::new();
     let before = player.tree();
-    player.run("install", "--dist dist").gives(2, &["also needs --optiscaler, --hip, --zluda, --ngx-core, --dlss"]);
+    player.run("install", "--dist dist").gives(2, &["(--optiscaler)", "(--zluda)", "(--ngx-core)", "(--dlss)"]);
     let with = |file: &str, bytes: Vec<u8>, status, words: &str| {
         let kept = fs::read(player.0.path(file)).unwrap();
         player.0.write(file, bytes);
@@ -261,10 +261,9 @@ fn wrong_input_is_named_and_changes_nothing() {
 
     let find = |path: &str| player.0.finish(player.0.command().args(["uninstall", path]));
     find("nowhere").gives(2, &["is neither a game's folder nor its executable"]);
-    find("Gämes").gives(2, &["holds no executable; name the game's own", "Proto.exe"]);
     find(&format!("{TOP}/Proto.exe")).gives(1, &["WIN64: d4r is not installed here"]);
     player.0.write(&format!("{TOP}/Other/Binaries/Win64/Other-Win64-Shipping.exe"), "");
-    find(TOP).gives(2, &["holds several Unreal games"]);
+    find(TOP).gives(2, &["it is not clear which program is the game", "Other-Win64-Shipping.exe"]);
 }
 
 #[test]

@@ -31,6 +31,16 @@ impl Machine {
         } else {
             machine
         };
+        // The remembered parts and the stores' records are the machine's own.
+        let folders = [
+            ("HOME", ""),
+            ("USERPROFILE", ""),
+            ("XDG_DATA_HOME", "data"),
+            ("LOCALAPPDATA", "data"),
+            ("ProgramData", "shared"),
+            ("ProgramFiles(x86)", "programs"),
+        ];
+        let machine = folders.into_iter().fold(machine, |machine, (name, folder)| machine.env(name, home.join(folder)));
         machine.env("USER", USER).env("USERNAME", USER)
     }
 

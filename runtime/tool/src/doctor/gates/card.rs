@@ -1,6 +1,6 @@
 //! HIP's devices, the one that DLSS would run on, and whether the other interfaces see that same card.
 
-use d4r_hip::{Error, Runtime, native};
+use d4r_hip::{Error, Luid, Runtime, native};
 use d4r_model::Layer;
 use serde_json::{Value, json};
 
@@ -18,7 +18,10 @@ pub fn runtime(context: &Context) -> Verdict {
         runtime.devices().and_then(|devices| if devices.is_empty() { Err(Error::NoDevice) } else { Ok(devices) })?;
     let version = runtime.version()?;
     context.fact("version", version.to_string());
-    context.headline("HIP", version);
+    let is_drivers = d4r_hip::driver_root().is_some_and(|driver| driver == root);
+    let whose = if is_drivers { ", the driver's" } else { "" };
+    context.fact("is_drivers", is_drivers);
+    context.headline("HIP", format_args!("{version}{whose}"));
     let mut facts = Vec::new();
     for device in &devices {
         let can = runtime.abilities(device)?;
@@ -40,7 +43,7 @@ pub fn runtime(context: &Context) -> Verdict {
     if version.leaks_mapped_buffers() {
         context.warn(
             format_args!("HIP {version}, as AMD ships it, leaks each shared buffer"),
-            "see whether `maps` passes; TheRock's HIP does",
+            "none is needed, since d4r reuses its buffers; `maps` shows the leak",
         );
     }
     #[cfg(windows)]
@@ -53,7 +56,10 @@ pub fn runtime(context: &Context) -> Verdict {
         );
         context.warn(reason, "put the amd_comgr DLL of the same installation beside the runtime");
     }
-    Ok(format!("HIP {version}: {}", devices.iter().map(|device| &*device.arch_name).collect::<Vec<_>>().join(", ")))
+    Ok(format!(
+        "HIP {version}{whose}: {}",
+        devices.iter().map(|device| &*device.arch_name).collect::<Vec<_>>().join(", ")
+    ))
 }
 
 pub fn card(context: &Context) -> Verdict {
@@ -73,14 +79,15 @@ pub fn card(context: &Context) -> Verdict {
 
 pub fn adapters(context: &Context) -> Verdict {
     let (_, device) = context.device()?;
-    let mut seen = Vec::new();
+    let (mut seen, has_luid) = (Vec::new(), device.luid != Luid::default());
     #[cfg(windows)]
     {
         context.step("listing DXGI's adapters");
         let adapters = super::d3d12::adapters()?;
-        let adapter = adapters.iter().find(|adapter| adapter.luid == device.luid);
-        let adapter = adapter
-            .ok_or_else(|| Stop::fail(format!("no DXGI adapter has the LUID {} of HIP's {device}", device.luid)))?;
+        let luid = super::d3d12::adapter_of(&device)?;
+        let adapter = adapters.iter().find(|adapter| adapter.luid == luid);
+        let adapter =
+            adapter.ok_or_else(|| Stop::fail(format!("no DXGI adapter has the LUID {luid} of HIP's {device}")))?;
         context.ran_on(&adapter.name, adapter.kind);
         if adapter.luid != adapters[0].luid {
             let reason = format!("games start on {}, not on {}", adapters[0].name, adapter.name);
@@ -89,14 +96,17 @@ pub fn adapters(context: &Context) -> Verdict {
                 "in Windows' Settings, System, Display, Graphics, give the game the high-performance GPU",
             );
         }
-        seen.push(format!("DXGI by the LUID {}", device.luid));
+        seen.push(match has_luid {
+            true => format!("DXGI by the LUID {luid}"),
+            false => format!("DXGI as {}, though HIP gives no LUID", adapter.name),
+        });
     }
     let driver = super::cuda::driver(context)?;
     context.step("listing CUDA's devices");
     let found = driver
         .device_at(device.pci)
         .map_err(|error| Stop::from(error).remedy("ZLUDA has loaded another HIP; see `files`"))?;
-    if let Some(luid) = found.luid.filter(|&luid| cfg!(windows) && luid != device.luid) {
+    if let Some(luid) = found.luid.filter(|&luid| cfg!(windows) && has_luid && luid != device.luid) {
         return Err(Stop::fail(format!(
             "the card at {} has the LUID {} in HIP, but {luid} in CUDA",
             device.pci, device.luid

@@ -7,11 +7,9 @@ use std::path::{Path, PathBuf};
 use d4r_hip::runtime_in;
 use serde_json::json;
 
-use crate::dist::{Dist, Sha256};
+use crate::dist::Dist;
 use crate::doctor::{Context, Part, Stop, Verdict};
-use crate::install::{Game, damaged_files, optiscaler_problems};
 use crate::library::Library;
-use crate::scan::Scan;
 
 pub fn files(context: &Context) -> Verdict {
     let mut count = 0;
@@ -49,52 +47,17 @@ fn other_hips(context: &Context) {
     let sdk = context.parts.get(Part::Sdk).map(runtime_in).and_then(|file| file.canonicalize().ok());
     let search = env::var_os("PATH").unwrap_or_default();
     let on_path = env::split_paths(&search).filter_map(|folder| Some(folder.parent()?.to_owned()));
-    let roots =
-        ["HIP_PATH", "ROCM_PATH"].into_iter().filter_map(|name| env::var_os(name).map(PathBuf::from)).chain(on_path);
+    let roots = [d4r_settings::variable::HIP_PATH, "ROCM_PATH"]
+        .into_iter()
+        .filter_map(|name| env::var_os(name).map(PathBuf::from))
+        .chain(on_path);
     let real = |root: &Path| runtime_in(root).canonicalize().ok();
+    let harmless = [real(own), sdk, d4r_hip::driver_root().and_then(|root| real(&root))];
     let others: BTreeSet<_> =
-        roots.filter(|root| real(root).is_some_and(|file| ![&real(own), &sdk].contains(&&Some(file)))).collect();
+        roots.filter(|root| real(root).is_some_and(|file| !harmless.contains(&Some(file)))).collect();
     context.fact("other_hips", Vec::from_iter(others.iter().map(|root| root.to_string_lossy())));
     for other in others {
         let reason = format!("the environment also names the HIP in {}", other.display());
         context.warn(reason, "d4r puts its own first; if a gate below fails, take that one out of PATH and HIP_PATH");
-    }
-}
-
-pub fn game(context: &Context) -> Verdict {
-    let game = Game::find(context.need(Part::Game)?)?;
-    let layout = game.layout();
-    let needed = [layout.shim(), layout.cuda(), layout.nvapi(), layout.zluda(), layout.core(), layout.dlss()];
-    if let Some(missing) =
-        needed.into_iter().chain([layout.hip_root().join("bin/amdhip64_7.dll")]).find(|file| !file.is_file())
-    {
-        return Err(Stop::fail(format!("{} is missing", missing.display())));
-    }
-    if let damaged @ [_, ..] = &damaged_files(&game)?[..] {
-        return Err(Stop::fail(format!("these are missing, or not as they were installed: {}", damaged.join(", "))));
-    }
-    game.warnings().iter().for_each(|warning| context.warn(warning, "see docs/players/playing.md"));
-    let reading =
-        d4r_settings::read(&std::fs::read(layout.ini()).unwrap_or_default(), &layout, |name| Some(name.into()));
-    reading.problems.iter().for_each(|problem| context.warn(problem, "mend that line"));
-    let released = context.parts.get(Part::Dist).and_then(|root| Dist::open(root).ok()?.hash("bin/d4r_nvngx.dll"));
-    if released.is_some_and(|hash| Sha256::of_file(&layout.shim()).ok() != Some(hash)) {
-        context.warn("the installed shim is not this dist's", "run `d4r install` on the game again");
-    }
-
-    context.step("scanning DLSS");
-    let scan = Scan::of(&layout.dlss())?;
-    let list = std::fs::read_to_string(layout.native().join(d4r_ptx::KernelList::FILE_NAME)).unwrap_or_default();
-    let list = d4r_ptx::KernelList::parse(&list)?;
-    let listed = scan.layers().filter(|(_, entry, identity)| list.allows(&entry.name, *identity)).count();
-    if listed < scan.layers().count() {
-        context.warn(
-            "not all of DLSS's layers are listed for native kernels, so it will be slow",
-            "install again, with a known DLSS version",
-        );
-    }
-    match &optiscaler_problems(&game, &layout)?[..] {
-        [] => Ok(format!("OptiScaler leads to the shim; {listed} layers are listed for native kernels")),
-        problems => Err(Stop::fail(problems.join("; "))),
     }
 }

@@ -4,6 +4,7 @@ mod card;
 mod cuda;
 #[cfg(windows)]
 mod d3d12;
+mod game;
 mod hip;
 mod inventory;
 mod networks;
@@ -15,14 +16,14 @@ use d4r_model::Network;
 use super::{Context, Gate, Part, Verdict};
 
 const REPORT: &str = "report it, with the ZIP";
+const INSTALL: &str = "run `d4r install` on the game again";
 const DRIVER: &str = "install AMD's latest driver, and restart; if it persists, report it with the ZIP";
 const HIP_OR_DRIVER: &str =
     "if `vulkan` passed, the driver works, so try another HIP with `--hip`; if not, install AMD's driver anew";
-const ZLUDA: &str =
-    "use the ZLUDA that docs/players/playing.md names, with HIP 7; if it persists, report it with the ZIP";
+const ZLUDA: &str = "use the ZLUDA that the player's guide names, with HIP 7; if it persists, report it with the ZIP";
 const SHARING: &str = "try TheRock's HIP with `--hip`; if it persists, report it with the ZIP";
 const NVIDIA: &str =
-    "use the versions of NVIDIA's files that docs/players/playing.md names; if it persists, report it with the ZIP";
+    "use the versions of NVIDIA's files that the player's guide names; if it persists, report it with the ZIP";
 
 /// The work of a gate that exists only on Windows.
 macro_rules! on_windows {
@@ -45,7 +46,7 @@ const fn gate(
     Gate { name, title, needs, seconds, is_wanted: |_, _| true, loads_nvidia: false, remedy, run }
 }
 
-pub static GATES: [Gate; 21] = [
+pub static GATES: [Gate; 23] = [
     gate(["system", "the OS and its display adapters"], &[], 60, DRIVER, system::run),
     Gate {
         loads_nvidia: true,
@@ -54,7 +55,22 @@ pub static GATES: [Gate; 21] = [
     Gate {
         is_wanted: |_, parts| parts.get(Part::Game).is_some(),
         loads_nvidia: true,
-        ..gate(["game", "the installation in a game"], &[], 120, "run `d4r install` on the game again", inventory::game)
+        ..gate(["game", "the installation in a game"], &[], 120, INSTALL, game::installed)
+    },
+    Gate {
+        is_wanted: |_, parts| parts.get(Part::Game).is_some(),
+        ..gate(
+            ["provider", "the plugin and the provider load"],
+            &["game"],
+            120,
+            INSTALL,
+            on_windows!(d3d12::provider::run),
+        )
+    },
+    Gate {
+        is_wanted: |_, parts| parts.get(Part::Game).is_some(),
+        loads_nvidia: true,
+        ..gate(["played", "whether DLSS ran in the game"], &[], 120, REPORT, game::played)
     },
     gate(["runtime", "HIP starts, and its devices"], &[], 60, HIP_OR_DRIVER, card::runtime),
     gate(["card", "an RDNA4 card, and kernels for it"], &["runtime"], 60, HIP_OR_DRIVER, card::card),

@@ -16,30 +16,29 @@ pub fn run(context: &Context) -> Verdict {
 
 #[cfg(windows)]
 pub fn run(context: &Context) -> Verdict {
-    use d4r_hip::library::Library;
     use serde_json::{Value, json};
+    use windows::Win32::System::SystemInformation::OSVERSIONINFOW;
 
-    use crate::doctor::{Kind, Stop};
+    use crate::doctor::{Kind, system_function};
 
     const WINDOWS_11: u32 = 22000;
     const AMD: u32 = 0x1002;
-    // `GetVersionEx` answers with what a program's manifest asks for. This is `OSVERSIONINFOW`.
-    let mut version = [0; 69];
-    version[0] = size_of_val(&version) as u32;
-    let root = std::env::var_os("SystemRoot").ok_or_else(|| Stop::fail("SystemRoot is not set"))?;
-    let ntdll = Library::load(&std::path::Path::new(&root).join(r"System32\ntdll.dll"))?;
-    // SAFETY: that is the function's type, and the second is only looked for.
+    // `GetVersionEx` answers with what a program's manifest asks for.
+    let mut version = OSVERSIONINFOW { dwOSVersionInfoSize: size_of::<OSVERSIONINFOW>() as u32, ..Default::default() };
+    // SAFETY: that is the first function's type, and the second is only looked for.
     let is_wine = unsafe {
-        ntdll.function::<unsafe extern "system" fn(*mut u32) -> i32>("RtlGetVersion")?(version.as_mut_ptr());
-        ntdll.function::<extern "C" fn()>("wine_get_version").is_ok()
+        system_function::<unsafe extern "system" fn(&mut OSVERSIONINFOW) -> i32>("ntdll.dll", c"RtlGetVersion")?(
+            &mut version,
+        );
+        system_function::<extern "C" fn()>("ntdll.dll", c"wine_get_version").is_ok()
     };
-    let system =
-        format!("{}Windows {}.{}.{}", if is_wine { "Wine, as " } else { "" }, version[1], version[2], version[3]);
+    let OSVERSIONINFOW { dwMajorVersion: major, dwMinorVersion: minor, dwBuildNumber: build, .. } = version;
+    let system = format!("{}Windows {major}.{minor}.{build}", if is_wine { "Wine, as " } else { "" });
     context.fact("os", &*system);
     context.headline("OS", &system);
     if is_wine {
         context.ran_on("Wine", Kind::StandIn);
-    } else if version[3] < WINDOWS_11 {
+    } else if build < WINDOWS_11 {
         context.warn("this is older than Windows 11, which AMD's HIP for RDNA4 asks for", "update Windows");
     }
 

@@ -50,7 +50,8 @@ fn native_folder(context: &Context, kernels: &Path) -> Result<PathBuf, Stop> {
 
 /// The game's `d4r.ini`, or the defaults.
 fn ini(context: &Context) -> Reading {
-    let layout = Layout::of_game(context.parts.get(Part::Game).unwrap_or(&context.scratch));
+    let shim = context.parts.get(Part::Game).and(context.parts.get(Part::Shim));
+    let layout = Layout { folder: shim.and_then(Path::parent).unwrap_or(&context.scratch).into() };
     d4r_settings::read(&fs::read(layout.ini()).unwrap_or_default(), &layout, |name| env::var_os(name))
 }
 

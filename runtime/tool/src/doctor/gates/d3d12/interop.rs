@@ -21,7 +21,7 @@ pub fn bridge(context: &Context) -> Result<(Gpu, Bridge), Stop> {
     let (runtime, device) = context.device()?;
     runtime.select(&device)?;
     let kernels = PixelKernels::load(&runtime, files::read(&context.kernels(&device)?.join(d4r_pixel::CODE_OBJECT))?)?;
-    let gpu = super::open(context, Some(device.luid))?;
+    let gpu = super::open(context, Some(super::adapter_of(&device)?))?;
     context.step("importing a fence");
     let bridge = Bridge::new(&runtime, Arc::new(Fence::new(&gpu.raw, WAIT)?), kernels)?;
     Ok((gpu, bridge))
@@ -87,8 +87,10 @@ pub fn map_cycles(context: &Context) -> Verdict {
     let line = format!("{CYCLES} cycles left {handles} more handles open, and {} MiB less free", bytes >> 20);
     // A leak costs one of each in every cycle. Other programs move the free memory too.
     if handles >= CYCLES / 2 || bytes >= CYCLES / 2 * BYTES {
-        return Err(Stop::fail(line)
-            .remedy("this HIP leaks mapped buffers, as 7.2 does; give TheRock's with `--hip`, or use a full dist"));
+        context.warn(
+            "this HIP leaks mapped buffers, as 7.2 does; d4r reuses its own, so only a larger size costs memory",
+            "if video memory runs short, restart the game; TheRock's HIP does not leak",
+        );
     }
     Ok(line)
 }

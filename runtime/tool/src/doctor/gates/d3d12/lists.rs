@@ -32,7 +32,8 @@ pub fn run(context: &Context) -> Verdict {
     let known = super::adapters()?;
     let gpu = super::open(
         context,
-        card.map(|card| card.luid).filter(|&luid| known.iter().any(|adapter| adapter.luid == luid)),
+        card.and_then(|card| d4r_interop::adapter_of(&card))
+            .filter(|&luid| known.iter().any(|adapter| adapter.luid == luid)),
     )?;
     context.step("hooking the device");
     // SAFETY: the device is live.

@@ -6,6 +6,7 @@ pub mod interop;
 pub mod lists;
 mod picture;
 pub mod pixels;
+pub mod provider;
 
 use std::ffi::OsString;
 use std::fmt;
@@ -13,10 +14,12 @@ use std::os::windows::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use d4r_direct3d::{Gpu, Named};
-use d4r_hip::Luid;
+use d4r_hip::{Device, Luid};
 use windows::Win32::Foundation::HMODULE;
 use windows::Win32::Graphics::Dxgi::{DXGI_ADAPTER_FLAG_SOFTWARE, IDXGIAdapter1, IDXGIDevice};
 use windows::Win32::System::LibraryLoader::GetModuleFileNameW;
+use windows::Win32::System::ProcessStatus::K32EnumProcessModules;
+use windows::Win32::System::Threading::GetCurrentProcess;
 use windows::core::Interface;
 
 use crate::doctor::{Context, Kind, Stop};
@@ -83,6 +86,12 @@ pub fn adapters() -> Result<Vec<Adapter>, Stop> {
     (0..).map_while(|index| unsafe { factory.EnumAdapters1(index) }.ok()).map(|adapter| Adapter::of(&adapter)).collect()
 }
 
+/// The adapter that a device of HIP's is: by its LUID or, where HIP gives none, by its PCI address.
+pub fn adapter_of(device: &Device) -> Result<Luid, Stop> {
+    let lacking = || Stop::fail(format!("no DXGI adapter has the PCI address {} of HIP's {device}", device.pci));
+    d4r_interop::adapter_of(device).ok_or_else(lacking)
+}
+
 /// The device of the adapter with this LUID, or of the first.
 fn open(context: &Context, luid: Option<Luid>) -> Result<Gpu, Stop> {
     context.step("creating a D3D12 device");
@@ -94,12 +103,11 @@ fn open(context: &Context, luid: Option<Luid>) -> Result<Gpu, Stop> {
 
 /// The files of this process's modules.
 fn modules() -> impl Iterator<Item = PathBuf> {
-    unsafe extern "system" {
-        fn K32EnumProcessModules(process: isize, modules: *mut HMODULE, bytes: u32, needed: &mut u32) -> i32;
-    }
     let mut modules = vec![HMODULE::default(); 1024];
-    // SAFETY: -1 is this process, and the buffer has that size.
-    unsafe { K32EnumProcessModules(-1, modules.as_mut_ptr(), size_of_val(&*modules) as u32, &mut 0) };
+    // SAFETY: the buffer has that size. After a failure it holds no module.
+    let _ = unsafe {
+        K32EnumProcessModules(GetCurrentProcess(), modules.as_mut_ptr(), size_of_val(&*modules) as u32, &mut 0)
+    };
     modules.into_iter().filter(|module| !module.is_invalid()).map(|module| {
         let mut name = [0; 1024];
         // SAFETY: the buffer is writable.

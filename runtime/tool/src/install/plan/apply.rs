@@ -8,10 +8,10 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use super::contents::Source;
-use super::plan::{Plan, Step};
+use super::{Plan, Step};
 use crate::dist::Sha256;
 use crate::files::{self, failed};
+use crate::install::contents::Source;
 use crate::{Error, Result};
 
 impl Plan {
@@ -97,7 +97,9 @@ impl Plan {
 
 /// Windows may refuse to remove or overwrite a read-only file. The plan does either only to files of ours.
 fn unprotect(file: &Path) -> io::Result<()> {
-    let Some(about) = file.symlink_metadata().ok().filter(|_| cfg!(windows)) else { return Ok(()) };
+    let Some(about) = file.symlink_metadata().ok().filter(|about| cfg!(windows) && !about.is_symlink()) else {
+        return Ok(());
+    };
     let mut permissions = about.permissions();
     #[expect(clippy::permissions_set_readonly_false, reason = "the lint is about Unix")]
     permissions.set_readonly(false);
