@@ -77,7 +77,7 @@ pub fn name_files(patches: &[Unnamed<'_>], taken: &[String]) -> Vec<String> {
 pub fn rewrite_series(old: &[u8], names: &[(&str, bool)]) -> Vec<u8> {
     let text = Decoded::new(old).map(|decoded| prose(&decoded.text)).unwrap_or_default();
     let (mut blocks, mut comments) = (Vec::new(), Vec::new());
-    for line in text.lines() {
+    for line in crate::series::lines(&text) {
         match series_line(0, line).ok().flatten() {
             Some(entry) => blocks.push((entry.file, std::mem::take(&mut comments), line)),
             None => comments.push(line),

@@ -19,6 +19,9 @@ pub enum Note {
     ModeAlreadySet { path: TreePath },
     /// The diff at this line of the patch file is part of the mail's message, and was not applied.
     QuotedDiff { line: usize },
+    /// The diff at this line was taken for part of the message, and not applied, but it may have been meant to apply.
+    /// The forge refuses such a patch.
+    DoubtfulDiff { line: usize },
     /// `diff -r` without `-N` named a file and left out its content.
     OnlyIn { text: String },
 }
@@ -35,6 +38,9 @@ impl fmt::Display for Note {
             Self::ModeAlreadySet { path } => write!(f, "{path}: has the new mode already"),
             Self::QuotedDiff { line } => {
                 write!(f, "the diff at line {line} is part of the message and was not applied")
+            }
+            Self::DoubtfulDiff { line } => {
+                write!(f, "the diff at line {line} may be part of the message, or of the change")
             }
             Self::OnlyIn { text } => write!(f, "`{text}`: the patch does not carry that file (`diff -N` would)"),
         }

@@ -42,6 +42,11 @@ pub struct Patch {
 }
 
 impl Patch {
+    /// A [`Note::DoubtfulDiff`], if the patch has one.
+    pub fn doubt(&self) -> Option<&Note> {
+        self.notes.iter().find(|note| matches!(note, Note::DoubtfulDiff { .. }))
+    }
+
     /// The first field of this name, in any case, among the headers or on a line of the message.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())

@@ -138,7 +138,7 @@ fn by_series(files: &[&str], series: &[u8], looks_like_patch: &dyn Fn(&str) -> b
     let text = prose(&Decoded::new(series).ok_or(SeriesError::Encoding)?.text);
     let mut order = Order::default();
     let mut listed = HashSet::new();
-    for (line, text) in (1..).zip(text.lines()) {
+    for (line, text) in (1..).zip(lines(&text)) {
         let Some(entry) = series_line(line, text)? else { continue };
         if files.binary_search(&entry.file.as_str()).is_err() {
             return Err(SeriesError::Missing { line, file: shown(&entry.file) });
@@ -156,6 +156,11 @@ fn by_series(files: &[&str], series: &[u8], looks_like_patch: &dyn Fn(&str) -> b
         });
     }
     Ok(order)
+}
+
+/// The lines of a `series` file, which may end in LF, CRLF or a bare CR.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r'))
 }
 
 /// Reads `NAME [-pN] [# comment]`. The name may hold spaces.

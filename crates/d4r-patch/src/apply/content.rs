@@ -139,7 +139,9 @@ fn edited(
     }
 
     let mut writer = Writer { lines: &file.lines, next: 0, new: Vec::with_capacity(old.len()), converted: false };
-    for (index, (hunk, at)) in hunks.iter().zip(starts?).enumerate() {
+    let mut placed: Vec<_> = hunks.iter().zip(starts?).enumerate().collect();
+    placed.sort_by_key(|(_, (_, at))| *at);
+    for (index, (hunk, at)) in placed {
         if at != hunk.old_position {
             let offset = at as i64 - hunk.old_position as i64;
             notes.push(Note::Offset { path: path.clone(), hunk: index + 1, line: at + 1, offset });

@@ -105,7 +105,7 @@ pub(super) fn place(hunks: &[Hunk], file: &Haystack, blob: &Blob) -> Result<Vec<
     {
         return Ok(stated.starts);
     }
-    let forward = place_old(hunks, file, blob);
+    let forward = place_old(hunks, file, blob).or_else(|failure| place_apart(hunks, file).ok_or(failure));
     let applied = match &forward {
         // Nothing fits better than an exact fit, so there is no need to search.
         Ok(old) if old.distance == 0 => {
@@ -144,6 +144,19 @@ fn place_old(hunks: &[Hunk], file: &Haystack, blob: &Blob) -> Result<Placement, 
         placement.push(&old, found.ok_or_else(|| explain(&old, wanted, file, blob).in_hunk(index))?);
     }
     Ok(placement)
+}
+
+/// Places hunks in any order, if each fits in just one place and no two share more than context.
+fn place_apart(hunks: &[Hunk], file: &Haystack) -> Option<Placement> {
+    let (mut placement, mut spans) = (Placement::default(), Vec::new());
+    for old in hunks.iter().map(Side::before) {
+        let at = old.only_match(file).filter(|&at| old.fits(file, at) && !old.lines.is_empty())?;
+        placement.push(&old, at);
+        spans.push((at, placement.floor));
+    }
+    spans.sort_unstable();
+    let is_apart = |pair: &[(usize, usize)]| pair[0].0 < pair[1].0 && pair[0].1 <= pair[1].0;
+    (!placement.starts.is_sorted() && spans.windows(2).all(is_apart)).then_some(placement)
 }
 
 /// Finds the hunks' results. Lines without context are weak evidence: they count only where the patch puts them,

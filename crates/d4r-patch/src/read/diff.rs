@@ -174,6 +174,13 @@ fn unreadable(cursor: Cursor) -> Option<Defect> {
         || (opens("Submodule ") && line.fields_with(|c| c == ' ').any(is_commit_range))
     {
         Some(Defect::NoData { line: excerpt(line) })
+    } else if [("rename from ", "rename to "), ("copy from ", "copy to "), ("old mode 1", "new mode 1")]
+        .iter()
+        .any(|(first, second)| opens(first) && next.starts_with(second.as_bytes()))
+        || (opens("new file mode 1") || opens("deleted file mode 1"))
+            && !(1..=2).any(|at| cursor.ahead(at).starts_with(b"--- "))
+    {
+        Some(Defect::Damaged { file: excerpt(line), what: "the `diff --git` line above this is missing or damaged" })
     } else if opens("@@ -") || line == b"GIT binary patch" {
         Some(Defect::StrayHunk)
     } else if opens("diff --cc ") || opens("diff --combined ") || opens("@@@ -") {

@@ -37,6 +37,11 @@ fn take(cursor: &mut Cursor, header: &Header, number: usize) -> Result<Hunk, Fau
     let mut lines: Vec<Line> = Vec::new();
     let mut found = (0, 0);
     while found != expected {
+        if is_trimmed(*cursor, &lines, (old_count - found.0, new_count - found.1)) {
+            lines.extend((found.0..old_count).map(|_| Line { kind: LineKind::Context, text: (*b"\n").into() }));
+            found = expected;
+            break;
+        }
         let raw = cursor.rest.first().copied().unwrap_or_default();
         let (kind, text) = split_mark(raw).ok_or_else(|| wrong_counts(found))?;
         if counted(found, kind).0 > old_count || counted(found, kind).1 > new_count {
@@ -62,6 +67,19 @@ fn take(cursor: &mut Cursor, header: &Header, number: usize) -> Result<Hunk, Fau
         return Err(damaged("a hunk goes on after `\\ No newline at end of file`"));
     }
     Ok(hunk)
+}
+
+/// Whether a diff ends here with no more `missing` than the rest of the usual three lines of context. Editors trim
+/// blank lines from the end of a file. The lines are taken as blank, and must match like any others.
+fn is_trimmed(cursor: Cursor, lines: &[Line], missing: (usize, usize)) -> bool {
+    let is_context = |line: &&Line| line.kind == LineKind::Context;
+    let trailing = || lines.iter().rev().take_while(is_context).count();
+    let leading = || lines.iter().take_while(is_context).count();
+    (cursor.rest.is_empty() || cursor.ahead(0).starts_with(b"diff ") || cursor.ahead(0).starts_with(b"Index: "))
+        && missing.0 == missing.1
+        && trailing() < lines.len()
+        && (trailing() > 0 || leading() >= 3)
+        && trailing() + missing.0 <= leading().max(3)
 }
 
 /// Reads `-3,2 +3 @@` as the lines before, and the lines in, each side.

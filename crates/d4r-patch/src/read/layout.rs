@@ -10,7 +10,7 @@ use super::Defect;
 use super::cursor::Cursor;
 use super::diff::{self, RawDiff};
 use super::error::Fault;
-use super::mailbox::Form;
+use super::mailbox::{self, Form};
 use crate::text::{chomp, excerpt, is_blank, is_digits};
 use crate::{Note, limits};
 
@@ -30,12 +30,7 @@ struct Section {
 
 pub(super) fn divide<'a>(body: Cursor<'a>, form: Form, inflate_budget: &mut usize) -> Result<Layout<'a>, Fault> {
     let lines = body.rest;
-    let mut diffstats = (0..lines.len()).filter(|&at| ends_diffstat(lines, at));
-    let diffstat = match form {
-        Form::Enveloped => diffstats.next_back(),
-        Form::Mail => diffstats.next(),
-        Form::Log | Form::Plain => None,
-    };
+    let diffstat = real_diffstat(body, form);
     let (mut sections, separators) = scan(body, diffstat.unwrap_or(0), inflate_budget)?;
     let last_start = sections.last().map_or(0, |section| section.start);
     let mut separators = separators.into_iter().filter(|&at| at < last_start);
@@ -48,21 +43,56 @@ pub(super) fn divide<'a>(body: Cursor<'a>, form: Form, inflate_budget: &mut usiz
     sections.retain(|section| section.start >= real_from);
 
     let first_diff = sections.first().map_or(lines.len(), |section| section.start);
-    let is_separator = |line: &&[u8]| line.trim_ascii_end() == b"---";
     let message_end = match diffstat {
-        Some(at) => lines[..at].iter().rposition(is_separator),
+        Some(at) => lines[..at].iter().rposition(|line| is_separator(line)),
         None => separator.filter(|&at| at < first_diff),
     };
     let preamble = || lines[..first_diff].iter().rev().take_while(|line| is_preamble(line)).count();
     let message = &lines[..message_end.unwrap_or_else(|| first_diff - preamble())];
 
     let quoted = (0..real_from).find(|&at| diff::starts(Cursor { rest: &lines[at..], line: 0 }));
+    let quoted = quoted.map(|at| match is_surely_quoted(&lines[..(real_from + 1).min(first_diff)], at) {
+        true => Note::QuotedDiff { line: body.line + at },
+        false => Note::DoubtfulDiff { line: body.line + at },
+    });
     let only_in = lines[message.len()..].iter().filter(|line| line.starts_with(b"Only in "));
-    let notes = (quoted.map(|at| Note::QuotedDiff { line: body.line + at }).into_iter())
-        .chain(only_in.map(|line| Note::OnlyIn { text: excerpt(chomp(line)) }))
-        .collect();
+    let notes = quoted.into_iter().chain(only_in.map(|line| Note::OnlyIn { text: excerpt(chomp(line)) })).collect();
     let diffs = sections.into_iter().map(|section| section.diff).collect::<Result<_, _>>()?;
     Ok(Layout { message, diffs, notes })
+}
+
+fn is_separator(line: &[u8]) -> bool {
+    line.trim_ascii_end() == b"---"
+}
+
+fn opens_log(lines: &[&[u8]], at: usize) -> bool {
+    mailbox::at_log(Cursor { rest: &lines[at..], line: 0 })
+}
+
+/// The diffstat that the real diffs follow. One that was appended, by `git show` or `git diff --stat`, is not it.
+fn real_diffstat(body: Cursor, form: Form) -> Option<usize> {
+    let lines = body.rest;
+    let mut diffstats = (0..lines.len()).filter(|&at| ends_diffstat(lines, at));
+    let first = matches!(form, Form::Enveloped | Form::Mail).then(|| diffstats.next())??;
+    if form == Form::Mail {
+        return Some(first);
+    }
+    let appended = (first..lines.len()).find(|&at| opens_log(lines, at)).unwrap_or(lines.len());
+    let (mut real, mut previous) = (first, first);
+    for at in diffstats.take_while(|&at| at < appended) {
+        if lines[previous..at].iter().any(|line| is_separator(line)) {
+            real = at;
+        }
+        previous = at;
+    }
+    Some(real)
+}
+
+/// Whether the diff at `at` can only be part of the message: the mail's first `---` follows it, and nothing between
+/// looks like the end of one patch or the start of another. `lines` ends before the real diffs.
+fn is_surely_quoted(lines: &[&[u8]], at: usize) -> bool {
+    let separator = lines.iter().position(|line| is_separator(line)).filter(|&separator| separator > at);
+    separator.is_some_and(|end| !(at..end).any(|at| chomp(lines[at]) == b"-- " || opens_log(lines, at)))
 }
 
 /// Finds the diffs from line `from` on, and the `---` lines between them.
@@ -77,7 +107,7 @@ fn scan(body: Cursor, from: usize, inflate_budget: &mut usize) -> Result<(Vec<Se
                 return Err(Defect::Limit { what: "files in a patch", limit: limits::FILE_DIFFS }.at(cursor.line));
             }
             sections.push(Section { start, end: cursor.line - body.line, diff });
-        } else if line.trim_ascii_end() == b"---" {
+        } else if is_separator(line) {
             separators.push(start);
         }
         cursor.advance(usize::from(cursor.line - body.line == start));

@@ -57,16 +57,21 @@ pub(super) fn take_opening(cursor: &mut Cursor) -> Form {
     while cursor.peek().is_some_and(is_blank) {
         cursor.advance(1);
     }
-    let commit = cursor.ahead(0).strip_prefix(b"commit ").and_then(|rest| rest.get(..7));
     let form = if at_envelope(*cursor) {
         Form::Enveloped
-    } else if commit.is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit)) && split_field(cursor.ahead(1)).is_some() {
+    } else if at_log(*cursor) {
         Form::Log
     } else {
         return Form::Plain;
     };
     cursor.advance(1);
     form
+}
+
+/// `commit ID`, then a header.
+pub(super) fn at_log(cursor: Cursor) -> bool {
+    let commit = cursor.ahead(0).strip_prefix(b"commit ").and_then(|rest| rest.get(..7));
+    commit.is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit)) && split_field(cursor.ahead(1)).is_some()
 }
 
 /// `From SENDER DATE`, then a header. Joining saved files can leave a byte order mark in front.

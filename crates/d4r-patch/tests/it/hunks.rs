@@ -143,3 +143,29 @@ fn big_repetitive_files_are_searched_within_the_step_limit() {
     let before = decoy.repeat(4) + &"a\n".repeat(run);
     assert_edits(&before, diff(&hunk), &(decoy.repeat(4) + "a\nX\n" + &"a\n".repeat(run - 1)));
 }
+
+#[test]
+fn hunks_that_each_fit_in_one_place_apply_in_any_order() {
+    let hunks = diff("@@ -1,3 +1,3 @@\n a\n-b\n+B\n c\n@@ -7,3 +7,3 @@\n x\n-y\n+Y\n z\n");
+    assert_edits(&lines("xyz12abc"), &hunks, &lines("xYz12aBc"));
+    for unclear in ["xyzxyzabc", "xYz12aBc"] {
+        refusal(&tree(&[("f", &lines(unclear))]), &hunks);
+    }
+}
+
+#[test]
+fn blank_context_that_an_editor_has_trimmed_must_be_blank_in_the_file() {
+    let trimmed = diff("@@ -1,7 +1,7 @@\n a\n b\n c\n-d\n+D\n e\n");
+    assert_edits("a\nb\nc\nd\ne\n\n\ng\n", &trimmed, "a\nb\nc\nD\ne\n\n\ng\n");
+    assert_edits("a\r\nb\r\nc\r\nd\r\ne\r\n\r\n\r\n", trimmed.trim_end(), "a\r\nb\r\nc\r\nD\r\ne\r\n\r\n\r\n");
+    refusal(&tree(&[("f", &lines("abcdefg"))]), &trimmed);
+    assert_says(read(diff("@@ -1,9 +1,9 @@\n a\n b\n c\n-d\n+D\n e\n")).unwrap_err(), "wrong line counts");
+}
+
+#[test]
+fn a_git_header_that_has_lost_its_first_line_is_refused() {
+    for header in ["rename from g\nrename to h\n", "old mode 100644\nnew mode 100755\n", "new file mode 100644\n"] {
+        let joined = format!("{}\u{feff}diff --git a/g b/h\n{header}", diff("@@ -1 +1 @@\n-a\n+b\n"));
+        assert_says(read(joined).unwrap_err(), "`diff --git` line");
+    }
+}
