@@ -12,10 +12,10 @@ use super::run::Job;
 use super::{environment, link};
 use crate::manifest::CargoRecipe;
 use crate::sources::crates::{cargo_configs, cargo_home};
-use crate::system::process;
+use crate::system::{disk, process};
 
 /// Components of one tree share cargo's folder, and so its compiled dependencies.
-fn target_folder(site: &Site<'_>) -> PathBuf {
+pub(super) fn target_folder(site: &Site<'_>) -> PathBuf {
     site.project.build("cargo").join(site.component.source.as_deref().unwrap_or("_project"))
 }
 
@@ -62,13 +62,16 @@ pub(super) fn add_to(job: &mut Job, site: &Site<'_>, recipe: &CargoRecipe) -> Re
         let forge = link::stand_in(site.project)?;
         settings.push(format!("target.{target}.linker={}", toml::Value::from(forge.to_string_lossy().as_ref())));
         flags.push(format!("-Cdlltool={}", forge.display()));
-        job.set(link::VARIABLE, linker);
+        environment::set(&mut job.environment, link::VARIABLE, linker);
     } else if recipe.target.as_ref().map_or(cfg!(target_env = "msvc"), |target| target.ends_with("msvc")) {
         flags.extend(["-Clink-arg=/Brepro", "-Clink-arg=/PDBALTPATH:%_PDB%"].map(String::from));
     }
     flags.extend(recipe.rustflags.iter().map(|flag| site.fill(flag, "").to_string_lossy().into_owned()));
     // Unlike RUSTFLAGS, this adds to the flags that the tree's own configuration has for the target.
     settings.push(format!("target.'cfg(all())'.rustflags={}", toml::Value::from(flags)));
+
+    // The user's configuration may name another folder, whose leftovers nobody would know of.
+    environment::set(&mut job.environment, "CARGO_BUILD_BUILD_DIR", target_folder(site));
 
     let mut command =
         ["cargo", "build", "--profile", &recipe.profile, "--jobs", &site.jobs.to_string()].map(OsString::from).to_vec();
@@ -82,10 +85,60 @@ pub(super) fn add_to(job: &mut Job, site: &Site<'_>, recipe: &CargoRecipe) -> Re
     Ok(())
 }
 
+/// The depfiles beside the built files.
+pub(super) fn depfiles(site: &Site<'_>, recipe: &CargoRecipe) -> Result<Vec<PathBuf>> {
+    let folder = artifacts(site, recipe);
+    let files = [disk::children(&folder)?, disk::children(&folder.join("examples"))?].concat();
+    Ok(files
+        .into_iter()
+        .filter(|file| file.extension().is_some_and(|ending| ending == "d") && file.is_file())
+        .collect())
+}
+
+/// Removes the outputs and depfiles of earlier calls. Cargo puts back those that this call is for.
+pub(super) fn clear_artifacts(site: &Site<'_>, recipe: &CargoRecipe) -> Result<()> {
+    let outputs = site.outputs().into_iter().map(|(_, file)| disk::normalized(&file));
+    let outputs = outputs.filter(|file| file.parent() == Some(&artifacts(site, recipe)) && file.is_file());
+    let files: Vec<PathBuf> = outputs.chain(depfiles(site, recipe)?).collect();
+    // A file with no depfile is a build script's, which may not run again.
+    let is_cargos = |file: &&PathBuf| files.contains(&file.with_extension("d"));
+    files.iter().filter(is_cargos).try_for_each(|file| disk::remove(file))
+}
+
+/// Has cargo compile every package again that is not from a registry or a repository.
+pub(super) fn forget_local_packages(site: &Site<'_>) -> Result<()> {
+    let lock = site.folder().ancestors().find_map(|folder| std::fs::read_to_string(folder.join("Cargo.lock")).ok());
+    let lock: toml::Table = lock.unwrap_or_default().parse().unwrap_or_default();
+    let packages = lock.get("package").and_then(toml::Value::as_array).into_iter().flatten();
+    let names = |is_local: bool| {
+        let packages = packages.clone().filter(move |package| package.get("source").is_none() == is_local);
+        packages.filter_map(|package| package.get("name")?.as_str())
+    };
+    let is_fetched = |name: &str| names(false).any(|known| known == name) && !names(true).any(|known| known == name);
+    // `PROFILE/.fingerprint/PACKAGE-HASH`, below a target's name or not. In another layout, everything goes.
+    let walk = ignore::WalkBuilder::new(target_folder(site)).standard_filters(false).max_depth(Some(3)).build();
+    let folders: Vec<_> = walk.flatten().filter(|entry| entry.file_name() == ".fingerprint").collect();
+    for unit in folders.iter().flat_map(|folder| disk::children(folder.path()).unwrap_or_default()) {
+        let name = unit.file_name().unwrap_or_default().to_string_lossy();
+        if !name.rsplit_once('-').is_some_and(|(package, _)| is_fetched(package)) {
+            disk::remove(&unit)?;
+        }
+    }
+    if folders.is_empty() { disk::remove(&target_folder(site)) } else { Ok(()) }
+}
+
+/// What to do if cargo has said that an upstream's crate lies in the project's own workspace.
+pub(super) fn workspace_hint(said: &str) -> Option<&'static str> {
+    let hint = "cargo takes the upstream for a part of the project's workspace; add `exclude = [\"build\"]` under \
+                [workspace] in the project's Cargo.toml";
+    said.contains("believes it's in a workspace").then_some(hint)
+}
+
 /// The parts of cargo's configuration for `folder` that can change what it builds.
 pub(super) fn configured_flags(folder: &Path) -> String {
     let tables = cargo_configs(folder).into_iter().filter_map(|file| std::fs::read_to_string(file).ok()?.parse().ok());
-    let parts = |table: toml::Table| ["build", "env", "patch", "profile", "target"].map(|key| table.get(key).cloned());
+    let parts =
+        |table: toml::Table| ["build", "env", "patch", "paths", "profile", "target"].map(|key| table.get(key).cloned());
     tables.flat_map(parts).flatten().map(|part| part.to_string()).collect()
 }
 

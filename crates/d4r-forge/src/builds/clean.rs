@@ -1,12 +1,15 @@
 //! `clean`: removes what the forge can make again, and nothing that it cannot.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 
-use crate::project::{BUILD_OUTPUT, Project};
-use crate::sources::store;
+use super::{layout, mentions};
+use crate::manifest::reserved::RELEASE_ENDINGS;
+use crate::project::{BUILD_OUTPUT, MORE_BUILD_OUTPUT, Project};
 use crate::system::error::fail;
 use crate::system::{disk, report};
-use crate::trees::prepare::{self, BRANCH, Tree, UPSTREAM_BRANCH};
+use crate::trees::prepare::{self, Belongings, Tree};
 
 /// Removes the dists, the build folders and the prepared trees. A tree with work in it stays, or with `force` is saved.
 pub fn clean(project: &Project, force: bool) -> Result<()> {
@@ -14,36 +17,26 @@ pub fn clean(project: &Project, force: bool) -> Result<()> {
     for root in disk::children(&project.build("src"))? {
         let name = root.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let tree = Tree::survey(&root)?;
-        let mut work = tree.work();
-        if let Tree::Ours(survey) = &tree {
-            for repository in survey.repositories()? {
-                work.extend(own_references(&repository)?);
-            }
-        }
+        let Belongings { anchors, files } = match &tree {
+            Tree::Ours(survey) => survey.belongings(&|path| mentions::is_expected(&project.manifest, path))?,
+            _ => Belongings::default(),
+        };
+        let work = [tree.work(), anchors].concat();
         match (work.is_empty(), force) {
-            // Moved first, so that an interrupted removal leaves no half tree.
-            (true, _) => disk::rename(&root, &project.build("tmp").join(format!(".{name}.{}", std::process::id())))?,
+            (true, _) => {
+                project.save_files(&name, &root, &files)?;
+                // Moved first, so that an interrupted removal leaves no half tree.
+                disk::rename(&root, &project.build("tmp").join(format!(".{name}.{}", std::process::id())))?
+            }
             (false, true) => prepare::move_tree(project, &name)?,
             (false, false) => kept.push(format!("{}: {}", project.show(&root), report::some_of(work, 3, "; "))),
         }
     }
-    for folder in BUILD_OUTPUT {
+    disk::children(&project.dist(""))?.iter().try_for_each(|path| remove_if_ours(project, path))?;
+    let _ = std::fs::remove_dir(project.dist(""));
+    for folder in BUILD_OUTPUT.iter().chain(&MORE_BUILD_OUTPUT) {
         disk::remove(&project.build(folder))?;
     }
-    // A project may keep files of its own in `dist/`.
-    let manifest = &project.manifest;
-    for path in disk::children(&project.dist(""))? {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_of = |profile: &String| {
-            let is_archive = [".", "-source."].iter().any(|end| name.contains(&format!("-{profile}{end}")));
-            name.starts_with(&format!(".{profile}."))
-                || (is_archive && name.starts_with(&format!("{}-", manifest.name)))
-        };
-        if path.join(crate::builds::layout::RECORD).is_file() || manifest.profiles.keys().any(is_of) {
-            disk::remove(&path)?;
-        }
-    }
-    let _ = std::fs::remove_dir(project.dist(""));
     report::step("cleaned", "build/ and dist/");
     if !kept.is_empty() {
         let saved = project.show(&prepare::saved_folder(project));
@@ -53,10 +46,21 @@ pub fn clean(project: &Project, force: bool) -> Result<()> {
     Ok(())
 }
 
-/// The branches, tags and stashes that the user has made.
-fn own_references(repository: &std::path::Path) -> Result<Vec<String>> {
-    let repository = store::open_repository(repository)?;
-    let names =
-        repository.references()?.flatten().map(|found| String::from_utf8_lossy(found.name_bytes()).into_owned());
-    Ok(names.filter(|name| name != BRANCH && name != UPSTREAM_BRANCH).collect())
+/// A project may keep files of its own in `dist/`.
+fn remove_if_ours(project: &Project, path: &Path) -> Result<()> {
+    let (manifest, name) = (&project.manifest, path.file_name().unwrap_or_default().to_string_lossy());
+    if let Some(record) = layout::own_record(path) {
+        layout::save_foreign_files(project, path, &record)?;
+        // A part of it would be taken for a folder of the project's.
+        let aside = project.dist(&format!(".{name}.part"));
+        return disk::remove(&aside).and_then(|()| disk::rename(path, &aside)).and_then(|()| disk::remove(&aside));
+    }
+    let is_of = |profile: &String| {
+        let is_released = |ending: &&str| name.trim_end_matches(".minisig").ends_with(&format!("-{profile}{ending}"));
+        [".part", ".part.old", ".release"].iter().any(|ending| name == format!(".{profile}{ending}"))
+            || (path.is_file()
+                && name.starts_with(&format!("{}-", manifest.name))
+                && RELEASE_ENDINGS.iter().any(is_released))
+    };
+    if manifest.profiles.keys().any(is_of) { disk::remove(path) } else { Ok(()) }
 }

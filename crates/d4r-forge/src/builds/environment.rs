@@ -1,5 +1,7 @@
 //! The environment of a component's commands: what is needed to find tools and reach the network, and no more.
 
+use std::ffi::OsString;
+
 use anyhow::{Context, Result};
 
 use crate::system::error::usage;
@@ -39,6 +41,17 @@ fn is_passed(name: &str) -> bool {
 pub fn base() -> Environment {
     let passed = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed));
     passed.chain([("LC_ALL", "C.UTF-8"), ("TZ", "UTC")].map(|(name, value)| (name.into(), value.into()))).collect()
+}
+
+/// Sets a variable. Windows has `Path`, and takes `PATH` for the same one.
+pub fn set(environment: &mut Environment, name: &str, value: impl Into<OsString>) {
+    environment.retain(|known, _| !(cfg!(windows) && known.eq_ignore_ascii_case(name)));
+    environment.insert(name.into(), value.into());
+}
+
+/// The PATH of an environment.
+pub fn path(environment: &Environment) -> Option<&OsString> {
+    environment.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, path)| path)
 }
 
 /// The caller's `SOURCE_DATE_EPOCH`, which outranks the pin's date.

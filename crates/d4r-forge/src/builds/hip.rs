@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::recipe::Site;
 use super::run::Job;
 use crate::manifest::HipRecipe;
+use crate::system::disk;
 
 /// Device code alone, as a bare ELF file. `-fuse-cuid=none` keeps the source's path out of symbol names.
 const FLAGS: &str = "-x hip --offload-device-only --no-gpu-bundle-output -nogpuinc -nogpulib -fuse-cuid=none \
@@ -29,6 +30,10 @@ pub fn add_to(job: &mut Job, site: &Site<'_>, recipe: &HipRecipe) {
         command.extend(recipe.flags.iter().map(|flag| site.fill(flag, target)));
         let object = site.out().join(path);
         job.folders.extend(object.parent().map(PathBuf::from));
+        // Clang's driver ignores `-MD` for device code, so these go past it.
+        let depfile = ["-MT", "object", "-sys-header-deps", "-dependency-file"].map(OsString::from).into_iter();
+        command
+            .extend(depfile.chain([disk::with_suffix(&object, ".d").into()]).flat_map(|word| ["-Xclang".into(), word]));
         command.extend([format!("./{file}").into(), "-o".into(), object.into()]);
         job.commands.push(command);
     }

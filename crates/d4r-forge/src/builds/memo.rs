@@ -15,8 +15,6 @@ struct Facts {
     hashes: BTreeMap<String, (Stat, Sha256)>,
     /// What a program says to `--version`.
     versions: BTreeMap<String, (Stat, String)>,
-    /// Files that a build made beside the manifest. They are no inputs, until something else changes them.
-    products: BTreeMap<String, Stat>,
     #[serde(skip)]
     changed: bool,
 }
@@ -37,9 +35,7 @@ fn stat(path: &Path) -> Result<Stat> {
 
 impl Memo {
     pub fn load(file: PathBuf) -> Self {
-        let mut facts: Facts = disk::read_json(&file).unwrap_or_default();
-        facts.products.retain(|path, made| stat(Path::new(path)).is_ok_and(|now| now == *made));
-        Self { file, facts: Mutex::new(facts) }
+        Self { facts: Mutex::new(disk::read_json(&file).unwrap_or_default()), file }
     }
 
     fn facts(&self) -> MutexGuard<'_, Facts> {
@@ -79,24 +75,18 @@ impl Memo {
         self.recall(|facts| &mut facts.hashes, path, || Sha256::of_file(path))
     }
 
+    /// What counts of a file that is read: its hash, and whether it is a program. Empty if it is not there.
+    pub fn state(&self, path: &Path) -> Result<String> {
+        let Some(found) = path.metadata().ok().filter(|found| found.is_file()) else { return Ok(String::new()) };
+        let kind = if disk::is_executable(&found) == Some(true) { " executable" } else { "" };
+        // Another component may be at work here, and remove its temporary files as they are read.
+        self.hash(path)
+            .map(|hash| format!("{hash}{kind}"))
+            .or_else(|error| if path.exists() { Err(error) } else { Ok(String::new()) })
+    }
+
     /// The program's version, from `ask` if the program has changed.
     pub fn version(&self, program: &Path, ask: impl FnOnce() -> Result<String>) -> Result<String> {
         self.recall(|facts| &mut facts.versions, program, ask)
-    }
-
-    pub fn is_product(&self, path: &Path) -> bool {
-        self.facts().products.contains_key(&key(path))
-    }
-
-    pub fn add_products<'a>(&self, paths: impl IntoIterator<Item = &'a PathBuf>) {
-        let mut facts = self.facts();
-        facts.products.extend(paths.into_iter().filter_map(|path| Some((key(path), stat(path).ok()?))));
-        facts.changed = true;
-    }
-
-    /// A build has just run, so changes to earlier products are its doing.
-    pub fn renew_products(&self) {
-        let known: Vec<PathBuf> = self.facts().products.keys().map(PathBuf::from).collect();
-        self.add_products(&known);
     }
 }

@@ -1,93 +1,131 @@
-//! `build`: runs the components whose fingerprints the cache lacks, and lays out `dist/PROFILE/`.
+//! `build`: runs the components that have no result for their keys, and lays out `dist/PROFILE/`.
+//!
+//! A key (`state`) covers all that a component is known to read. Each run is observed before and after
+//! (`observation`), and its result is given an origin (`results`): only one that nothing else could have got into is
+//! shared, and a release takes none that an earlier build could have.
 
+mod attempt;
 pub mod cargo;
 pub mod clean;
+pub(crate) mod copy;
+mod depfile;
 mod environment;
+mod grounds;
 mod hip;
 mod inputs;
+mod lasting;
 pub mod layout;
 pub mod link;
 mod memo;
+mod mentions;
+mod observation;
 mod outputs;
 mod recipe;
+mod results;
 mod run;
 mod state;
 pub mod status;
+mod surroundings;
 mod tools;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 
-pub use self::outputs::{Built, Output};
+use self::attempt::Builder;
+use self::grounds::Grounds;
+pub use self::outputs::Output;
+pub use self::results::Built;
 use self::run::Runner;
 pub use self::state::{Assessment, Assessor, Sources};
 use crate::manifest::{Component, Profile};
-use crate::project::Project;
-use crate::system::error::fail;
+use crate::project::{Project, hidden};
 use crate::system::report;
 use crate::trees::prepare::{self, OnWork, Tree};
 
+/// What a build is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// To be quick: what earlier builds have left is used.
+    Quick,
+    /// A release: a result that leftovers may have got into is built again from clean.
+    Release,
+    /// A fresh copy of the project, in which nobody else works.
+    Copy,
+}
+
 /// Prepares the profile's sources, builds what is stale and lays out the dist. The caller holds the project's lock.
 pub fn build(project: &Project, profile: &Profile, jobs: usize) -> Result<()> {
-    let components = project.manifest.build_order(&profile.components);
-    let mut assessor = Assessor::new(project);
-    assessor.check_tools(&components)?;
+    build_for(project, profile, jobs, Aim::Quick)
+}
 
+/// The same, for any aim.
+pub fn build_for(project: &Project, profile: &Profile, jobs: usize, aim: Aim) -> Result<()> {
+    layout::check_place(project, profile)?;
+    let components = project.manifest.build_order(&profile.components);
+    let (sources, built) = results_of(project, &components, &profile.sources, &Runner::new(jobs), aim)?;
+    layout::lay_out(project, profile, &sources, &built)
+}
+
+fn results_of(
+    project: &Project,
+    components: &[&Component],
+    source_names: &BTreeSet<String>,
+    runner: &Runner,
+    aim: Aim,
+) -> Result<(Sources, BTreeMap<String, Built>)> {
+    let assessor = Assessor::new(project);
+    assessor.check_tools(components)?;
     let mut sources = Sources::new();
-    for name in &profile.sources {
+    for name in source_names {
         let survey = prepare::prepare(project, &project.manifest.sources[name], OnWork::KeepIfCurrent)?;
         if survey.has_work() {
             let work = report::some_of(survey.work(), 5, "; ");
             report::warn(format_args!("{name} is built with work that its patches lack: {work}"));
         }
+        lasting::freshen_tree(project, name, &survey)?;
         sources.insert(name.clone(), survey);
     }
 
-    assessor.read_inputs(&components);
-    let runner = Runner::new(jobs);
-    let built = build_all(&assessor, &components, &sources, &runner);
-    if runner.has_run() {
-        for survey in sources.values() {
-            if let Tree::Ours(after) = Tree::survey(&survey.root)? {
-                let made = after.ignore_products(survey)?;
-                if !made.is_empty() {
-                    let (tree, made) = (project.show(&survey.root), report::some_of(made, 8, ", "));
-                    report::step(
-                        "note:",
-                        format_args!("taken for the build's own files in {tree}, and ignored: {made}"),
-                    );
-                }
+    let build_copy = |copy: &Project, component: &Component| {
+        let (_lock, components) = (copy.lock()?, copy.manifest.build_order([&component.name]));
+        let sources = components.iter().flat_map(|component| component.sources.clone()).collect();
+        let (_, mut built) = results_of(copy, &components, &sources, runner, Aim::Copy)?;
+        Ok(built.remove(&component.name).expect("every component has a result"))
+    };
+    let grounds = Grounds::new(project, &sources);
+    let built = build_all(
+        Builder { assessor: &assessor, sources: &sources, grounds, runner, aim, build_copy: &build_copy },
+        components,
+    );
+    hidden::restore_all(project)?;
+    for survey in sources.values().filter(|survey| runner.has_run() || survey.has_products()) {
+        if let Tree::Ours(after) = Tree::survey(&survey.root)? {
+            let made = after.ignore_products(survey)?;
+            if !made.is_empty() {
+                let (tree, made) = (project.show(&survey.root), report::some_of(made, 8, ", "));
+                report::step("note:", format_args!("taken for the build's own files in {tree}, and ignored: {made}"));
             }
         }
     }
     assessor.save()?;
-    layout::lay_out(project, profile, &sources, &built?)
+    Ok((sources, built?))
 }
 
 /// Gives each component a thread, which waits for its needs and then for a free job.
-fn build_all(
-    assessor: &Assessor<'_>,
-    components: &[&Component],
-    sources: &Sources,
-    runner: &Runner,
-) -> Result<BTreeMap<String, Built>> {
+fn build_all(builder: Builder<'_>, components: &[&Component]) -> Result<BTreeMap<String, Built>> {
     // `None` is a component that was not built because another failed.
     let results: BTreeMap<&String, OnceLock<Result<Option<Built>>>> =
         components.iter().map(|component| (&component.name, OnceLock::new())).collect();
     let work = |component: &Component| {
         let needs =
             component.needs.iter().map(|need| Some((need.clone(), results[need].wait().as_ref().ok()?.clone()?)));
-        let attempt = || {
-            needs
-                .collect::<Option<_>>()
-                .map_or(Ok(None), |needs| build_one(assessor, component, sources, &needs, runner))
-        };
+        let attempt = || needs.collect::<Option<_>>().map_or(Ok(None), |needs| builder.obtain(component, &needs));
         // Others wait for this result, so even a panic must give one.
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt));
         let result = result.unwrap_or_else(|_| Err(anyhow!("the forge failed on {}", component.name)));
-        results[&component.name].get_or_init(|| result.inspect_err(|_| runner.stop()));
+        results[&component.name].get_or_init(|| result.inspect_err(|_| builder.runner.stop()));
     };
     std::thread::scope(|scope| components.iter().for_each(|component| drop(scope.spawn(|| work(component)))));
 
@@ -105,49 +143,4 @@ fn build_all(
         None if built.len() < components.len() => bail!("the build was interrupted"),
         None => Ok(built),
     }
-}
-
-fn build_one(
-    assessor: &Assessor<'_>,
-    component: &Component,
-    sources: &Sources,
-    needs: &BTreeMap<String, Built>,
-    runner: &Runner,
-) -> Result<Option<Built>> {
-    let (project, name) = (assessor.project, &component.name);
-    let assessment = assessor.assess(component, sources, needs).with_context(|| format!("cannot build {name}"))?;
-    if let Some(built) = assessment.cached(assessor) {
-        if assessor.last(component).as_ref() != Some(&assessment.fingerprint) {
-            report::step("reusing", format_args!("{name} from the cache"));
-            assessor.remember(component, &assessment.fingerprint)?;
-        }
-        return Ok(Some(built));
-    }
-    let site = recipe::Site::new(project, component, needs, runner.jobs());
-    let started = std::time::Instant::now();
-    let log = project.build("logs").join(format!("{name}.log"));
-    let announce = || {
-        report::step(
-            "building",
-            format_args!("{name}: {}", report::some_of(assessor.reasons(component, &assessment), 3, ", ")),
-        )
-    };
-    let ran = runner.run(name, &site.job(assessment.epoch)?, &log, announce);
-    let failure = || fail(format!("cannot build {name}")).hint(format!("the whole log is {}", project.show(&log)));
-    if matches!(ran, Ok(false)) {
-        return Ok(None);
-    }
-    let moved = assessor.settle(component, &assessment, sources);
-    ran.with_context(failure)?;
-    let (moved, mut fingerprint) = (moved?, assessment.key(project));
-    if !moved.is_empty() {
-        let moved = report::some_of(moved, 5, ", ");
-        report::warn(format_args!("{name} is still stale, as its inputs moved while it was built: {moved}"));
-        report::warn("if the component does that itself, have it work on a copy in `{work}`");
-        fingerprint.set("an input that was edited during the build", jiff::Timestamp::now());
-    }
-    let built = outputs::store(project, &site.outputs(), &fingerprint, &assessment).with_context(failure)?;
-    assessor.remember(component, &assessment.fingerprint)?;
-    report::step("built", format_args!("{name} in {:.1} s", started.elapsed().as_secs_f64()));
-    Ok(Some(built))
 }

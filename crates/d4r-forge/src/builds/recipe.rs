@@ -6,11 +6,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::outputs::Built;
+use super::results::Built;
 use super::run::Job;
 use super::{cargo, environment, hip};
 use crate::manifest::{Component, Placeholder, Recipe, Template};
 use crate::project::Project;
+use crate::system::disk::{self, At};
+use crate::system::process::Environment;
 
 /// The folder that the component runs in.
 pub fn folder(project: &Project, component: &Component) -> PathBuf {
@@ -34,6 +36,14 @@ pub struct Site<'a> {
     pub component: &'a Component,
     needs: &'a BTreeMap<String, Built>,
     pub jobs: usize,
+    /// The output folder of one run. Without it, the site is only looked at.
+    run: Option<PathBuf>,
+}
+
+/// The value of `{exe}`.
+pub fn exe(component: &Component) -> &'static str {
+    let target = if let Recipe::Cargo(cargo) = &component.recipe { cargo.target.as_ref() } else { None };
+    if target.map_or(cfg!(windows), |target| target.contains("windows")) { ".exe" } else { "" }
 }
 
 impl<'a> Site<'a> {
@@ -43,7 +53,38 @@ impl<'a> Site<'a> {
         needs: &'a BTreeMap<String, Built>,
         jobs: usize,
     ) -> Self {
-        Self { project, component, needs, jobs }
+        Self { project, component, needs, jobs, run: None }
+    }
+
+    /// Sets up one run: an output folder whose name no earlier run had, and its own copy of each `{from:NAME}`.
+    pub fn for_run(self) -> Result<Self> {
+        let (folder, prefix) = (self.project.build("out"), format!("{}@", self.component.name));
+        let is_earlier = |path: &PathBuf| {
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
+        };
+        disk::children(&folder)?.into_iter().filter(is_earlier).try_for_each(|path| disk::remove(&path))?;
+        disk::remove(&self.last_out())?;
+        disk::make_folder(&folder)?;
+        let out = tempfile::Builder::new().prefix(&prefix).make_in(&folder, |path| std::fs::create_dir(path));
+        let site = Self { run: Some(out.at("write to", &folder)?.into_temp_path().keep()?), ..self };
+        for placeholder in site.component.templates().flat_map(Template::placeholders) {
+            if let Placeholder::From(name) = placeholder {
+                site.needs[name].copy_to(&site.from(name))?;
+            }
+        }
+        Ok(site)
+    }
+
+    /// Where the output folder of the last run is left, for a person to look at.
+    pub fn last_out(&self) -> PathBuf {
+        self.project.build("out").join(&self.component.name)
+    }
+
+    fn from(&self, need: &str) -> PathBuf {
+        match self.run {
+            Some(_) => self.project.build("from").join(&self.component.name).join(need),
+            None => self.needs[need].folder(),
+        }
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -51,10 +92,10 @@ impl<'a> Site<'a> {
     }
 
     pub fn out(&self) -> PathBuf {
-        self.project.build("out").join(&self.component.name)
+        self.run.clone().unwrap_or_else(|| self.last_out())
     }
 
-    fn work(&self) -> PathBuf {
+    pub fn work(&self) -> PathBuf {
         self.project.build("work").join(&self.component.name)
     }
 
@@ -67,34 +108,40 @@ impl<'a> Site<'a> {
             Placeholder::Root => self.project.root.clone().into(),
             Placeholder::Here => self.folder().into(),
             Placeholder::Source(name) => self.project.tree(name).into(),
-            Placeholder::From(name) => self.needs[name].folder().into(),
+            Placeholder::From(name) => self.from(name).into(),
             Placeholder::Jobs => self.jobs.to_string().into(),
             Placeholder::Target => target.into(),
             Placeholder::Artifacts => cargo.map(|cargo| cargo::artifacts(self, cargo)).unwrap_or_default().into(),
-            Placeholder::Exe => {
-                let target = cargo.and_then(|cargo| cargo.target.as_ref());
-                if target.map_or(cfg!(windows), |target| target.contains("windows")) { ".exe" } else { "" }.into()
-            }
+            Placeholder::Exe => exe(self.component).into(),
         })
+    }
+
+    /// All variables of the component's commands.
+    pub fn environment(&self, epoch: i64) -> Environment {
+        let mut variables = environment::base();
+        let passed = self.component.pass_env.iter();
+        variables.extend(passed.filter_map(|name| Some((name.into(), std::env::var_os(name)?))));
+        let mut set = |name: &str, value: OsString| environment::set(&mut variables, name, value);
+        set("SOURCE_DATE_EPOCH", epoch.to_string().into());
+        // Where a folder below has no repository, git must not find the project's.
+        let ceilings = ["src", "work", "out", "from", "cargo"].map(|name| self.project.build(name));
+        set("GIT_CEILING_DIRECTORIES", std::env::join_paths(ceilings).unwrap_or_default());
+        if self.project.offline {
+            set("CARGO_NET_OFFLINE", "true".into());
+        }
+        self.component.env.iter().for_each(|(name, value)| set(name, self.fill(value, "")));
+        variables
     }
 
     /// What to run.
     pub fn job(&self, epoch: i64) -> Result<Job> {
         let mut job = Job {
             folder: self.folder(),
-            environment: environment::base(),
+            environment: self.environment(epoch),
             commands: Vec::new(),
             parallel: false,
-            empty_folder: self.out(),
             folders: vec![self.work()],
         };
-        let passed = self.component.pass_env.iter();
-        job.environment.extend(passed.filter_map(|name| Some((name.into(), std::env::var_os(name)?))));
-        job.set("SOURCE_DATE_EPOCH", epoch.to_string());
-        if self.project.offline {
-            job.set("CARGO_NET_OFFLINE", "true");
-        }
-        self.component.env.iter().for_each(|(name, value)| job.set(name, self.fill(value, "")));
         match &self.component.recipe {
             Recipe::Command(run) => {
                 job.commands.extend(run.iter().map(|command| command.iter().map(|word| self.fill(word, "")).collect()));

@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::tools;
+use super::{environment, tools};
 use crate::system::disk::{self, At};
-use crate::system::process::{self, Environment};
-use crate::system::report;
+use crate::system::process::{Environment, Family, Launch};
+use crate::system::runs::Run;
 
 const TAIL_LINES: usize = 25;
 const TAIL_BYTES: u64 = 16 << 10;
@@ -26,18 +26,8 @@ pub struct Job {
     pub commands: Vec<Vec<OsString>>,
     /// Whether they may run side by side, and not only in order.
     pub parallel: bool,
-    /// A folder to empty first.
-    pub empty_folder: PathBuf,
     /// Folders to create first.
     pub folders: Vec<PathBuf>,
-}
-
-impl Job {
-    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
-        // Windows has `Path`, and takes `PATH` for the same variable.
-        self.environment.retain(|known, _| !(cfg!(windows) && known.eq_ignore_ascii_case(name)));
-        self.environment.insert(name.into(), value.into());
-    }
 }
 
 /// Hands out job slots, and stops doing so after a failure or Ctrl-C.
@@ -50,7 +40,8 @@ pub struct Runner {
     interrupted: OnceLock<Arc<AtomicBool>>,
 }
 
-struct Slot<'a>(&'a Runner);
+/// The right to run one command.
+pub struct Slot<'a>(&'a Runner);
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
@@ -79,6 +70,10 @@ impl Runner {
         self.stopped.store(true, SeqCst);
     }
 
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(SeqCst)
+    }
+
     /// The first signal ends the children, so that the forge can still note what they made. A second ends the forge.
     fn is_interrupted(&self) -> bool {
         let flag = self.interrupted.get_or_init(|| {
@@ -93,36 +88,41 @@ impl Runner {
         flag.load(SeqCst)
     }
 
-    fn slot(&self) -> Option<Slot<'_>> {
+    /// Waits for a free slot; `None` if the build was stopped first.
+    pub fn slot(&self) -> Option<Slot<'_>> {
         let free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
         *self.freed.wait_while(free, |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
         Some(Slot(self)).filter(|_| !self.stopped.load(SeqCst))
     }
 
-    /// Runs the job when a slot is free; false if the build was stopped first. The error holds the log's tail.
-    pub fn run(&self, name: &str, job: &Job, log: &Path, announce: impl FnOnce()) -> Result<bool> {
-        let Some(slot) = self.slot() else { return Ok(false) };
-        announce();
-        let _spinner = report::spinner(name.to_owned());
-        disk::remove(&job.empty_folder)?;
-        job.folders.iter().chain([&job.empty_folder]).try_for_each(|folder| disk::make_folder(folder))?;
+    /// Runs the job as part of `run`; false if the build was stopped first. The error holds the log's tail. None of
+    /// the job's processes is left afterwards.
+    pub fn run(&self, slot: Slot<'_>, job: &Job, run: &Run, log: &Path) -> Result<bool> {
+        job.folders.iter().try_for_each(|folder| disk::make_folder(folder))?;
         disk::write(log, "")?;
         let file = File::options().append(true).open(log).at("write", log)?;
+        let run_command = |command: &Vec<OsString>| self.run_command(job, command, run, &file);
         let result = match job.parallel {
-            true => self.run_side_by_side(job, &file, slot),
-            false => job.commands.iter().try_for_each(|command| self.run_command(job, command, &file)).map(|()| true),
+            true => self.run_side_by_side(job, slot, &|command| run_command(command).map(drop)),
+            // A command may leave a server running for the next.
+            false => job.commands.iter().map(run_command).collect::<Result<Vec<Family>>>().map(|_| true),
         };
         result.map_err(|error| anyhow::anyhow!("{error:#}\n{}", tail(log).unwrap_or_default()))
     }
 
-    fn run_side_by_side(&self, job: &Job, log: &File, first: Slot<'_>) -> Result<bool> {
+    fn run_side_by_side(
+        &self,
+        job: &Job,
+        first: Slot<'_>,
+        run_command: &(dyn Fn(&Vec<OsString>) -> Result<()> + Sync),
+    ) -> Result<bool> {
         let mut slots = std::iter::once(first).chain(std::iter::from_fn(|| self.slot()));
         std::thread::scope(|scope| {
             let mut threads = Vec::new();
             for (command, slot) in job.commands.iter().zip(&mut slots) {
                 threads.push(scope.spawn(move || {
                     let _slot = slot;
-                    self.run_command(job, command, log)
+                    run_command(command)
                 }));
             }
             let all_started = threads.len() == job.commands.len();
@@ -131,26 +131,28 @@ impl Runner {
         })
     }
 
-    fn run_command(&self, job: &Job, words: &[OsString], mut log: &File) -> Result<()> {
-        let (name, mut run) = (words[0].to_string_lossy(), || {
+    fn run_command(&self, job: &Job, words: &[OsString], run: &Run, mut log: &File) -> Result<Family> {
+        let mut attempt = || {
             log.write_all(
                 format!("$ {}\n", words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")).as_bytes(),
             )?;
-            let path = job.environment.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, path)| path);
-            let program = tools::locate(&words[0], path, &job.folder).context("there is no such program")?;
-            let command = process::command(&program, &words[1..]).dir(&job.folder).full_env(&job.environment);
-            anyhow::ensure!(!self.is_interrupted(), "interrupted");
-            let child = command.stderr_to_stdout().stdout_file(log.try_clone()?).start()?;
+            let Job { folder, environment, .. } = job;
+            let program = tools::locate(&words[0], environment::path(environment), folder);
+            let program = &program.context("there is no such program")?;
+            ensure!(!self.is_interrupted(), "interrupted");
+            let mut family = Family::start(&Launch { program, arguments: &words[1..], folder, environment, log, run })?;
             loop {
-                match child.wait_timeout(Duration::from_millis(100))? {
-                    Some(output) if output.status.success() => return Ok(()),
-                    Some(output) => bail!("{}", output.status),
-                    None if self.is_interrupted() => child.kill()?,
+                let status = family.wait(Duration::from_millis(100))?;
+                // Even after a success: a command may take the signal for a request to finish early.
+                ensure!(!self.is_interrupted(), "interrupted");
+                match status {
+                    Some(status) if status.success() => return Ok(family),
+                    Some(status) => bail!("{status}"),
                     None => {}
                 }
             }
-        });
-        run().inspect_err(|_| self.stop()).with_context(|| format!("`{name}` failed"))
+        };
+        attempt().inspect_err(|_| self.stop()).with_context(|| format!("`{}` failed", words[0].to_string_lossy()))
     }
 }
 

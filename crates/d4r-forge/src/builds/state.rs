@@ -1,22 +1,28 @@
 //! Whether a component is stale, and why. `build`, `status` and `dist` all ask here, so they cannot disagree.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
 use super::memo::Memo;
-use super::outputs::Built;
-use super::{environment, inputs, recipe, tools};
+use super::recipe::Site;
+use super::results::{self, Built};
+use super::surroundings::Surroundings;
+use super::{environment, inputs, mentions, tools};
 use crate::manifest::{Component, Recipe};
 use crate::project::Project;
+use crate::sources::store::Repository;
 use crate::system::digest::{Fingerprint, Sha256};
 use crate::system::disk;
 use crate::system::error::fail;
-use crate::trees::prepare::{Survey, Tree};
+use crate::trees::prepare::Survey;
 
 /// Prepared trees, by source.
 pub type Sources = BTreeMap<String, Survey>;
+
+/// Changes when what a key promises does, so that no result from before is served.
+const KEY_RULES: u32 = 2;
 
 /// 1980-01-01, the earliest time that a zip file can hold.
 const DEFAULT_EPOCH: i64 = 315_532_800;
@@ -31,27 +37,38 @@ pub struct Assessment {
     pub epoch: i64,
     /// The project's own code that it compiles, for `dist.json`.
     pub code: BTreeMap<String, Sha256>,
-    /// The hashes of the project's files that it reads.
-    inputs: inputs::Inputs,
-    /// The state of each of its sources' trees.
-    trees: BTreeMap<String, Fingerprint>,
-    has_leftovers: bool,
+    /// The project's files that it reads.
+    pub(super) scanned: inputs::Scanned,
+    /// One hash for all its tools.
+    pub(super) toolchain: Sha256,
+    component: String,
+    /// Whether the tree that it runs in has leftovers; `None` beside the manifest.
+    has_leftovers: Option<bool>,
 }
 
 impl Assessment {
-    /// The component's result, if the cache has it.
+    /// The component's result: the project's own, or else the cache's.
     pub fn cached(&self, assessor: &Assessor<'_>) -> Option<Built> {
-        let find = |key: &Fingerprint| Built::find(assessor.project, key, &assessor.memo);
-        find(&self.fingerprint).or_else(|| self.has_leftovers.then(|| find(&self.key(assessor.project)))?)
+        self.local(assessor).or_else(|| self.shared(assessor))
     }
 
-    /// What to store a result under. One that leftovers may have got into never serves a clean tree.
-    pub(super) fn key(&self, project: &Project) -> Fingerprint {
-        let mut key = self.fingerprint.clone();
-        if self.has_leftovers {
-            key.set("leftovers", project.root.display());
+    /// The same, but the cache's takes the place of the project's: another clone may have built it from clean.
+    pub(super) fn best(&self, assessor: &Assessor<'_>) -> Result<Option<Built>> {
+        let (local, shared) = (self.local(assessor), self.shared(assessor));
+        if local.is_some() && shared.is_some() {
+            Built::remove_local(assessor.project, &self.component)?;
         }
-        key
+        Ok(shared.or(local))
+    }
+
+    fn shared(&self, assessor: &Assessor<'_>) -> Option<Built> {
+        Built::find_shared(assessor.project, self.fingerprint.key(), &assessor.memo)
+    }
+
+    fn local(&self, assessor: &Assessor<'_>) -> Option<Built> {
+        let built = Built::find_local(assessor.project, &self.component, self.fingerprint.key(), &assessor.memo)?;
+        let beside_manifest = || Surroundings::of(assessor.project).strays(&|_| false).written.is_some();
+        (!built.making.feeds || self.has_leftovers.unwrap_or_else(beside_manifest)).then_some(built)
     }
 }
 
@@ -59,23 +76,13 @@ impl Assessment {
 pub struct Assessor<'a> {
     /// The project.
     pub project: &'a Project,
-    memo: Memo,
-    /// Components' inputs as they were before anything ran.
-    early: BTreeMap<String, inputs::Inputs>,
+    pub(super) memo: Memo,
 }
 
 impl<'a> Assessor<'a> {
     /// Starts from what earlier builds have learnt.
     pub fn new(project: &'a Project) -> Self {
-        Self { project, memo: Memo::load(project.build("state/memo.json")), early: BTreeMap::new() }
-    }
-
-    /// Reads the inputs of all now, so that what one component leaves lying about is never an input of another.
-    pub(super) fn read_inputs(&mut self, components: &[&Component]) {
-        let scan = |component: &&Component| {
-            Some((component.name.clone(), inputs::scan(self.project, component, &self.memo).ok()?))
-        };
-        self.early = components.iter().filter_map(scan).collect();
+        Self { project, memo: Memo::load(project.build("state/memo.json")) }
     }
 
     /// Keeps what was learnt. The caller holds the project's lock.
@@ -117,15 +124,21 @@ impl<'a> Assessor<'a> {
         needs: &BTreeMap<String, Built>,
     ) -> Result<Assessment> {
         let mut fingerprint = Fingerprint::default();
-        fingerprint.set("the forge's version", env!("CARGO_PKG_VERSION"));
+        fingerprint.set("the forge's version", format!("{} {KEY_RULES}", env!("CARGO_PKG_VERSION")));
         fingerprint.set("the host", [std::env::consts::OS, std::env::consts::ARCH].join(" "));
         fingerprint.set("the recipe", Sha256::of(serde_json::to_vec(component)?));
-        let trees = component.sources.iter().map(|name| Ok((name.clone(), sources[name].fingerprint()?)));
-        let trees: BTreeMap<String, Fingerprint> = trees.collect::<Result<_>>()?;
-        trees.iter().for_each(|(name, tree)| fingerprint.include(name, tree));
-        let has_leftovers = component.sources.iter().any(|name| sources[name].has_leftovers);
+        for name in &component.sources {
+            fingerprint.include(name, &sources[name].fingerprint()?);
+        }
         for (name, built) in needs {
             fingerprint.set(format!("the output of {name}"), Sha256::of(serde_json::to_vec(&built.files)?));
+            if built.making.feeds {
+                let Built { making, .. } = built;
+                fingerprint.set(
+                    format!("what {name} leaves behind"),
+                    Sha256::of(format!("{:?} {:?}", making.key, making.reads)),
+                );
+            }
         }
         for name in &component.pass_env {
             // Only a hash, as the value may be a secret.
@@ -134,50 +147,54 @@ impl<'a> Assessor<'a> {
         let own_epoch = component.source.as_ref().map_or(DEFAULT_EPOCH, |name| sources[name].record.epoch);
         let epoch = environment::epoch_override()?.unwrap_or(own_epoch.max(DEFAULT_EPOCH));
         fingerprint.set("SOURCE_DATE_EPOCH", epoch);
-        let mut versions = BTreeMap::new();
-        for (name, tool) in tools::identify(self.project, component, &self.memo)? {
+        let (site, mut versions, mut identities) =
+            (Site::new(self.project, component, needs, 1), BTreeMap::new(), Vec::new());
+        for (name, tool) in tools::identify(&site, epoch, &self.memo)? {
             fingerprint.set(format!("tool {name}"), tool.identity);
-            versions.insert(name, tool.version);
+            identities.push(tool.identity);
+            versions.extend(tool.is_certain.then_some((name, tool.version)));
         }
         if matches!(component.recipe, Recipe::Cargo(_)) {
-            let flags = super::cargo::configured_flags(&recipe::folder(self.project, component));
-            fingerprint.set("cargo's configuration", Sha256::of(flags));
+            fingerprint.set("cargo's configuration", Sha256::of(super::cargo::configured_flags(&site.folder())));
         }
-        let early = self.early.get(&component.name).cloned();
-        let inputs = early.map_or_else(|| inputs::scan(self.project, component, &self.memo), Ok)?;
-        for (path, state) in &inputs {
-            fingerprint.set(format!("input {}", self.project.show(path)), state);
+        if let Some(repository) = self.asked_repository(component) {
+            let described = repository.run(&["describe", "--always", "--tags", "--long", "--abbrev=40"]);
+            fingerprint.set("the project's commit", Sha256::of(described.unwrap_or_default()));
         }
-        let code = inputs::code(self.project, component, &inputs);
-        Ok(Assessment { fingerprint, tools: versions, epoch, code, inputs, trees, has_leftovers })
+        let scanned = inputs::scan(self.project, component, &self.memo)?;
+        for (path, state) in &scanned.inputs {
+            fingerprint.set(format!("input {}", inputs::from_root(self.project, path)), state);
+        }
+        Ok(Assessment {
+            fingerprint,
+            tools: versions,
+            epoch,
+            code: inputs::code(self.project, component, &scanned.inputs),
+            scanned,
+            toolchain: Sha256::of(format!("{identities:?}")),
+            component: component.name.clone(),
+            has_leftovers: component.source.as_ref().map(|name| sources[name].has_leftovers),
+        })
     }
 
-    /// The project's files that the component reads.
+    /// The project's repository, if the component names `git` and runs where that finds it.
+    pub(super) fn asked_repository(&self, component: &Component) -> Option<Repository> {
+        let is_near = || component.source.is_none() || mentions::of(self.project, component).has_root;
+        (mentions::has_word(component, b"git") && is_near()).then(|| Repository::around(&self.project.root))?
+    }
+
+    /// The project's files that the component reads, as far as that is known.
     pub fn input_files(&self, component: &Component) -> Result<Vec<PathBuf>> {
-        Ok(inputs::scan(self.project, component, &self.memo)?.into_keys().collect())
+        let (root, surroundings) = (&self.project.root, Surroundings::of(self.project));
+        let reads = self.last_reads(component).into_keys().filter(|path| Path::new(path).is_relative());
+        let reads = reads.map(|path| disk::normalized(&root.join(path)));
+        let reads = reads.filter(|file| file.is_file() && !surroundings.is_product(file, false));
+        Ok(inputs::scan(self.project, component, &self.memo)?.inputs.into_keys().chain(reads).collect())
     }
 
     /// Whether a build made this file beside the manifest.
-    pub fn is_product(&self, path: &std::path::Path) -> bool {
-        self.memo.is_product(path)
-    }
-
-    /// After the component has run: sets aside the files that it made among its inputs, and names the rest that have
-    /// not stood still. With any, its result may be of neither the old inputs nor the new.
-    pub(super) fn settle(&self, component: &Component, before: &Assessment, sources: &Sources) -> Result<Vec<String>> {
-        self.memo.renew_products();
-        let after = inputs::scan(self.project, component, &self.memo)?;
-        self.memo.add_products(after.keys().filter(|path| !before.inputs.contains_key(*path)));
-        let moved = before.inputs.iter().filter(|(path, state)| after.get(*path) != Some(state));
-        let moved = moved.map(|(path, _)| path).filter(|path| !self.memo.is_product(path));
-        let mut moved: Vec<String> = moved.map(|path| format!("{} changed", self.project.show(path))).collect();
-        for (name, earlier) in &before.trees {
-            if let Tree::Ours(mut now) = Tree::survey(&sources[name].root)? {
-                now.take_products(&sources[name]);
-                moved.extend(now.fingerprint()?.changes_since(earlier));
-            }
-        }
-        Ok(moved)
+    pub fn is_product(&self, path: &Path) -> bool {
+        Surroundings::of(self.project).is_product(path, false)
     }
 
     fn last_path(&self, component: &Component) -> PathBuf {
@@ -189,16 +206,30 @@ impl<'a> Assessor<'a> {
         disk::read_json(&self.last_path(component))
     }
 
-    pub(super) fn remember(&self, component: &Component, fingerprint: &Fingerprint) -> Result<()> {
-        disk::write_json(&self.last_path(component), fingerprint)
+    fn reads_path(&self, component: &Component) -> PathBuf {
+        self.project.build("state/reads").join(format!("{}.json", component.name))
     }
 
-    /// Why the cache has no result for this assessment.
-    pub fn reasons(&self, component: &Component, assessment: &Assessment) -> Vec<String> {
-        match self.last(component).map(|last| assessment.fingerprint.changes_since(&last)) {
-            None => vec!["not built yet".into()],
-            Some(changes) if changes.is_empty() => vec!["the cache has no result for it".into()],
-            Some(changes) => changes,
+    fn last_reads(&self, component: &Component) -> BTreeMap<String, String> {
+        disk::read_json(&self.reads_path(component)).unwrap_or_default()
+    }
+
+    /// Notes what the component's result is now of, and says whether that is news.
+    pub(super) fn remember(&self, component: &Component, fingerprint: &Fingerprint, built: &Built) -> Result<bool> {
+        if self.last(component).as_ref() == Some(fingerprint) && self.last_reads(component) == built.making.reads {
+            return Ok(false);
         }
+        disk::write_json(&self.reads_path(component), &built.making.reads)?;
+        disk::write_json(&self.last_path(component), fingerprint).map(|()| true)
+    }
+
+    /// Why there is no result for this assessment.
+    pub fn reasons(&self, component: &Component, assessment: &Assessment) -> Vec<String> {
+        let Some(last) = self.last(component) else { return vec!["not built yet".into()] };
+        let (mut changes, then) = (assessment.fingerprint.changes_since(&last), self.last_reads(component));
+        let moved =
+            results::states(self.project, &self.memo, then.keys()).into_iter().filter(|(path, now)| then[path] != *now);
+        changes.extend(moved.map(|(path, _)| format!("{path}, which it read, changed")));
+        if changes.is_empty() { vec!["the cache has no result for it".into()] } else { changes }
     }
 }

@@ -5,14 +5,18 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::builds::layout::{self, DistRecord};
-use crate::builds::{Assessor, Built, Sources};
+use super::layout::{self, DistRecord};
+use super::results::Built;
+use super::state::{Assessor, Sources};
 use crate::manifest::{Component, Profile, Source};
 use crate::project::Project;
 use crate::series::Series;
 use crate::system::report;
 use crate::trees::gitlink;
 use crate::trees::prepare::{Survey, Tree};
+
+/// What a component that is ready says if leftovers may have got into its result.
+pub const INCREMENTAL: &str = "built on what earlier builds left, so `dist` builds it again";
 
 /// Where something stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -35,7 +39,7 @@ pub struct Row {
     pub name: String,
     /// Where it stands.
     pub state: State,
-    /// Why, unless it is ready.
+    /// Why, unless it is ready; and what else there is to know.
     pub reasons: Vec<String>,
     /// A source's patch files.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -125,7 +129,10 @@ impl Status {
             match assessor.assess(component, current, &needs) {
                 Err(error) => reasons.push(format!("{error:#}")),
                 Ok(assessment) => match assessment.cached(assessor) {
-                    Some(result) => return (row(&component.name, State::Ready, reasons), Some(result)),
+                    Some(result) => {
+                        reasons.extend((!result.is_from_clean()).then(|| INCREMENTAL.to_owned()));
+                        return (row(&component.name, State::Ready, reasons), Some(result));
+                    }
                     None => reasons = assessor.reasons(component, &assessment),
                 },
             }

@@ -9,11 +9,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::memo::Memo;
-use super::{cargo, environment, recipe};
+use super::recipe::{self, Site};
+use super::{cargo, environment};
 use crate::manifest::{Component, Recipe};
-use crate::project::Project;
+use crate::project::{Project, hidden};
 use crate::system::digest::Sha256;
-use crate::system::process;
+use crate::system::process::{self, Environment};
 
 /// Programs that stand in for others, so that the file stays the same while the version changes.
 const LAUNCHERS: [&str; 6] = ["cargo", "rustc", "rustup", "ccache", "sccache", "mise"];
@@ -25,6 +26,8 @@ pub struct Tool {
     pub version: String,
     /// Changes when the program or its answer does.
     pub identity: Sha256,
+    /// Whether the recipe names it or always runs it.
+    pub is_certain: bool,
 }
 
 /// The programs that the component takes from the machine. One in its tree or among its outputs is no tool.
@@ -69,27 +72,44 @@ pub fn missing(project: &Project, component: &Component) -> Vec<String> {
     missing
 }
 
-/// Each of the component's tools.
-pub fn identify(project: &Project, component: &Component, memo: &Memo) -> Result<BTreeMap<String, Tool>> {
-    let mut tools = BTreeMap::new();
-    for name in names(component) {
-        let Some(program) = find(project, component, &name) else { continue };
+/// Each of the component's tools, as it answers in the component's own environment and folder.
+pub fn identify(site: &Site<'_>, epoch: i64, memo: &Memo) -> Result<BTreeMap<String, Tool>> {
+    let (project, component, environment) = (site.project, site.component, site.environment(epoch));
+    let (certain, mut tools) = (names(component), BTreeMap::new());
+    // Build scripts compile C with it, and rustc links with it.
+    let likely = matches!(component.recipe, Recipe::Cargo(_)).then(|| "cc".to_owned());
+    for name in certain.iter().cloned().chain(likely) {
+        let is_own = |program: &PathBuf| ["src", "work", "out"].iter().any(|it| program.starts_with(project.build(it)));
+        let program = locate(&name, environment::path(&environment), &site.folder());
+        let Some(program) = program.filter(|program| !is_own(program)) else { continue };
         let real = dunce::canonicalize(&program).unwrap_or_else(|_| program.clone());
         let is_launcher =
             |path: &Path| LAUNCHERS.iter().any(|launcher| path.file_stem().is_some_and(|stem| stem == *launcher));
+        let ask = || ask_version(&program, scratch(site)?.path(), &environment);
         let answer = if is_launcher(&program) || is_launcher(&real) {
-            // rustup picks the toolchain by the folder.
-            ask_version(&program, &recipe::folder(project, component))?
+            ask_version(&program, &site.folder(), &environment)?
+        } else if is_script(&real) || !component.env.is_empty() || !component.pass_env.is_empty() {
+            ask()?
         } else {
-            let ask = || ask_version(&program, project.cache.scratch()?.path());
-            if is_script(&real) { ask()? } else { memo.version(&program, ask)? }
+            memo.version(&program, ask)?
         };
-        let hash = memo.hash(&real)?;
+        let (hash, answer) = (memo.hash(&real)?, answer.replace(&*project.root.to_string_lossy(), "."));
         let version = answer.lines().map(str::trim).find(|line| !line.is_empty());
         let version = version.map_or_else(|| format!("sha256:{hash}"), str::to_owned);
-        tools.insert(name, Tool { identity: Sha256::of(format!("{hash} {version}")), version });
+        let (identity, is_certain) = (Sha256::of(format!("{hash} {answer}")), certain.contains(&name));
+        tools.insert(name, Tool { identity, version, is_certain });
     }
     Ok(tools)
+}
+
+/// A folder to ask in, as a script may ignore `--version` and do its work. It lies below the component's own where it
+/// can, since version managers look upward for their settings.
+fn scratch(site: &Site<'_>) -> std::io::Result<tempfile::TempDir> {
+    let below = match site.component.source {
+        Some(_) => hidden::git_folder(&site.folder()).join("d4r-forge"),
+        None => site.project.build(""),
+    };
+    tempfile::tempdir_in(below).or_else(|_| tempfile::tempdir())
 }
 
 fn is_script(program: &Path) -> bool {
@@ -98,14 +118,15 @@ fn is_script(program: &Path) -> bool {
 }
 
 /// The program's answer to `--version`; nothing if it does not know that option.
-fn ask_version(program: &Path, folder: &Path) -> Result<String> {
-    let command = process::command(program, ["--version"]).dir(folder).full_env(environment::base());
+fn ask_version(program: &Path, folder: &Path, environment: &Environment) -> Result<String> {
+    let command = process::command(program, ["--version"]).dir(folder).full_env(environment);
     let child = command.stderr_to_stdout().stdout_capture().start();
     let child = child.with_context(|| format!("cannot start {}", program.display()))?;
     match child.wait_timeout(VERSION_TIME_LIMIT)? {
         Some(output) if output.status.success() => {
             // rustup says what it is doing before the tool answers.
             let lines = String::from_utf8_lossy(&output.stdout);
+            let lines = lines.replace(&*folder.to_string_lossy(), ".");
             Ok(lines.lines().filter(|line| !line.starts_with("info: ")).take(8).collect::<Vec<_>>().join("\n"))
         }
         _ => child.kill().map(|()| String::new()).map_err(Into::into),

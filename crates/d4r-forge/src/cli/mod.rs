@@ -13,10 +13,12 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::builds::link;
 use crate::manifest::Source;
-use crate::project::Project;
 use crate::project::cache::Cache;
+use crate::project::{Project, transaction};
+use crate::system::disk::Lock;
 use crate::system::error::{exit_status, usage};
 use crate::system::report;
+use crate::trees::sequel;
 
 /// Pins upstream sources, applies patch series and builds a reproducible dist.
 #[derive(Parser)]
@@ -87,10 +89,10 @@ enum Command {
 impl Command {
     fn run(self, global: &Global) -> Result<()> {
         match self {
-            Self::Prepare(command) => command.run(&global.project()?),
-            Self::Build(command) => command.run(&global.project()?),
+            Self::Prepare(command) => command.run(&global.turn()?.project),
+            Self::Build(command) => command.run(&global.turn()?.project),
             Self::Status(command) => command.run(&global.project()?),
-            Self::Dist(command) => command.run(&global.project()?),
+            Self::Dist(command) => command.run(&global.turn()?.project),
             Self::Verify(command) => command.run(),
             Self::Reproduce(command) => command.run(&global.project()?),
             Self::Diff(command) => command.run(),
@@ -100,15 +102,15 @@ impl Command {
                 Ok(())
             }
             Self::Audit(command) => command.run(&global.project()?),
-            Self::Export(command) => command.run(&global.project()?),
-            Self::Bump(command) => command.run(&global.project()?),
+            Self::Export(command) => command.run(&global.turn()?.project),
+            Self::Bump(command) => command.run(global),
             Self::Init(command) => {
                 let lines = command.run(&here()?, Cache::from_environment()?, global.offline)?;
                 lines.iter().for_each(report::result);
                 Ok(())
             }
             Self::Fetch(command) => command.run(&global.project()?),
-            Self::Clean(command) => command.run(&global.project()?),
+            Self::Clean(command) => command.run(&global.turn()?.project),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "d4r-forge", &mut script);
@@ -124,10 +126,30 @@ fn here() -> Result<PathBuf> {
     Ok(dunce::simplified(&std::env::current_dir().context("cannot tell the current folder")?).to_owned())
 }
 
+/// A project that no other run can change meanwhile.
+struct Turn {
+    project: Project,
+    /// The sources whose bumps an earlier run had all but completed.
+    bumped: Vec<String>,
+    _lock: Lock,
+}
+
 impl Global {
-    /// The project at or above the current folder.
-    fn project(&self) -> Result<Project> {
+    fn find(&self) -> Result<Project> {
         Project::find(&here()?, Cache::from_environment()?, self.offline)
+    }
+
+    /// The project at or above the current folder, for a command that only reads it. It never sees half a change.
+    fn project(&self) -> Result<Project> {
+        let project = self.find()?;
+        if transaction::is_pending(&project) { Ok(self.turn()?.project) } else { Ok(project) }
+    }
+
+    /// The same for a command that changes it, once all that earlier runs have left undone is done.
+    fn turn(&self) -> Result<Turn> {
+        let (project, _lock) = self.find()?.take()?;
+        let bumped = sequel::catch_up(&project).into_iter().map(String::from).collect();
+        Ok(Turn { project, bumped, _lock })
     }
 }
 
@@ -153,6 +175,10 @@ impl Selection {
 }
 
 fn run() -> Result<u8> {
+    #[cfg(target_os = "linux")]
+    if let Some(served) = crate::system::process::keeper::serve_if_asked() {
+        return served.map(|()| 0);
+    }
     if let Some(linker) = std::env::var_os(link::VARIABLE)
         && link::is_call(std::env::args_os())
     {

@@ -21,7 +21,7 @@ pub struct Dist {
     /// The profile [default: the manifest's]
     #[arg(long, value_name = "P")]
     profile: Option<String>,
-    /// Pack a stale build or one of an edited source, and say so in dist.json
+    /// Pack the last build even if it is stale, of an edited source or not from clean, and say so in dist.json
     #[arg(long, visible_alias = "force")]
     allow_dirty: bool,
     /// Sign with this minisign secret key; its password is asked for, or read from D4R_FORGE_KEY_PASSWORD
@@ -33,7 +33,6 @@ impl Dist {
     pub fn run(self, project: &Project) -> Result<()> {
         let profile = project.manifest.profile(self.profile.as_deref())?;
         let key = self.sign.as_deref().map(sign::read_secret_key).transpose()?;
-        let _lock = project.lock()?;
         let files = dist::release(project, profile, &Options { allow_dirty: self.allow_dirty, checks: true, key })?;
         files.iter().for_each(|file| report::result(project.show(file)));
         Ok(())

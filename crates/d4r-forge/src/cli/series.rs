@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 
-use super::terminal;
+use super::{Global, terminal};
 use crate::project::Project;
 use crate::series::audit;
 use crate::system::error::fail;
@@ -78,7 +78,6 @@ pub struct Export {
 impl Export {
     pub fn run(self, project: &Project) -> Result<()> {
         let source = project.manifest.source(&self.source)?;
-        let _lock = project.lock()?;
         let lines = export::export(project, source)?;
         if lines.is_empty() {
             report::step("up to date:", format_args!("the series of {}", source.name));
@@ -114,10 +113,13 @@ pub struct Bump {
 }
 
 impl Bump {
-    pub fn run(self, project: &Project) -> Result<()> {
+    pub(super) fn run(self, global: &Global) -> Result<()> {
+        let turn = (!self.dry_run).then(|| global.turn()).transpose()?;
+        let project = &turn.as_ref().map_or_else(|| global.project(), |turn| Ok(turn.project.clone()))?;
         let source = self.source.as_deref().map(|name| project.manifest.source(name)).transpose()?;
-        let _lock = if self.dry_run { None } else { Some(project.lock()?) };
+        let is_meant = |name: &String| source.is_none_or(|source| source.name == *name);
         let lines = match source {
+            _ if self.resume && turn.iter().flat_map(|turn| &turn.bumped).any(is_meant) => Vec::new(),
             _ if self.abort => return bump::abort(project, source),
             Some(source) if !self.resume => bump::start(project, source, self.revision.as_deref(), self.dry_run)?,
             _ => bump::resume(project, source)?,

@@ -33,7 +33,6 @@ impl Prepare {
         if sources.is_empty() {
             report::step("nothing to prepare:", "the profile uses no source");
         }
-        let _lock = project.lock()?;
         let on_work = if self.force { OnWork::Save } else { OnWork::Stop };
         sources.into_iter().try_for_each(|source| prepare::prepare(project, source, on_work).map(drop))
     }
@@ -58,7 +57,6 @@ impl Build {
     pub fn run(self, project: &Project) -> Result<()> {
         let profile = project.manifest.profile(self.profile.as_deref())?;
         let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        let _lock = project.lock()?;
         builds::build(project, profile, jobs)
     }
 }
@@ -130,7 +128,6 @@ pub struct Clean {
 
 impl Clean {
     pub fn run(self, project: &Project) -> Result<()> {
-        let _lock = project.lock()?;
         if self.cache {
             project.cache.clear()?;
             report::step("emptied", project.cache.root().display());

@@ -1,4 +1,4 @@
-//! The names in a dist that are the forge's own, and that no output may take.
+//! The names in `dist/` that are the forge's own. No output may take those of a dist's documents.
 
 /// The list of hashes, as `sha256sum -c` reads it.
 pub const SUMS: &str = "SHA256SUMS";
@@ -20,3 +20,18 @@ pub fn check_path(path: &str) -> Result<(), String> {
     }
     Ok(())
 }
+
+/// What follows `NAME-VERSION-PROFILE` in the name of a release's zip file.
+pub const ZIP: &str = ".zip";
+/// Likewise for the tarball.
+pub const TARBALL: &str = ".tar.gz";
+/// Likewise for the hashes of the release's other files.
+pub const HASHES: &str = ".sha256";
+/// Likewise for the source bundle.
+pub const BUNDLE: &str = "-source.tar.gz";
+/// Likewise for the bill of materials.
+pub const RELEASE_SBOM: &str = ".cdx.json";
+/// Likewise for the provenance.
+pub const PROVENANCE: &str = ".intoto.json";
+/// All of those.
+pub const RELEASE_ENDINGS: [&str; 6] = [ZIP, TARBALL, HASHES, BUNDLE, RELEASE_SBOM, PROVENANCE];

@@ -1,11 +1,15 @@
 //! The cache that all of a user's projects share. An entry is named by its content and appears in one step.
+//!
+//! A cache that cannot be written still serves. What it lacks then goes to a folder of the project.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use crate::system::disk::{self, At, Lock};
 use crate::system::error::fail;
+use crate::system::report;
 
 /// The kinds of entry, each in a folder of its own.
 #[derive(Clone, Copy)]
@@ -22,12 +26,20 @@ pub enum Shelf {
     Builds,
 }
 
+impl Shelf {
+    fn name(self) -> &'static str {
+        ["downloads", "snapshots", "lfs", "history", "builds"][self as usize]
+    }
+}
+
 /// The cache folder.
 #[derive(Clone)]
 pub struct Cache {
     root: PathBuf,
     /// A folder that takes the place of the shelf of builds.
     builds: Option<PathBuf>,
+    /// Takes new entries when the cache is read-only.
+    spill: Option<PathBuf>,
 }
 
 impl Cache {
@@ -41,7 +53,7 @@ impl Cache {
 
     /// The cache at an absolute path.
     pub fn at(root: PathBuf) -> Self {
-        Self { root, builds: None }
+        Self { root, builds: None, spill: None }
     }
 
     /// The same downloads, with build results kept in `folder` instead.
@@ -54,24 +66,46 @@ impl Cache {
         &self.root
     }
 
+    /// The same, with `folder` for the entries that a read-only cache cannot take.
+    pub(super) fn with_spill_in(self, folder: PathBuf) -> Self {
+        Self { spill: Some(folder), ..self }
+    }
+
+    fn shared(&self, shelf: Shelf) -> PathBuf {
+        match (shelf, &self.builds) {
+            (Shelf::Builds, Some(folder)) => folder.clone(),
+            _ => self.root.join("v1").join(shelf.name()),
+        }
+    }
+
+    /// `folder` if this user may write to it, or else its counterpart `name` in the spill.
+    fn writable(&self, folder: PathBuf, name: &str) -> PathBuf {
+        let probe = std::fs::create_dir_all(&folder).and_then(|()| tempfile::tempfile_in(&folder));
+        match (probe.map_err(|error| error.kind()), &self.spill) {
+            (Err(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem), Some(spill)) => spill.join(name),
+            _ => folder,
+        }
+    }
+
+    /// Every place where an entry may be.
+    pub fn places(&self, shelf: Shelf, name: &str) -> impl Iterator<Item = PathBuf> {
+        let spilled = self.spill.as_ref().map(|spill| spill.join(shelf.name()).join(name));
+        spilled.into_iter().chain([self.shared(shelf).join(name)])
+    }
+
     /// Where an entry is, or would be.
     pub fn path(&self, shelf: Shelf, name: &str) -> PathBuf {
-        if let (Shelf::Builds, Some(folder)) = (shelf, &self.builds) {
-            return folder.join(name);
-        }
-        let shelf = match shelf {
-            Shelf::Downloads => "downloads",
-            Shelf::Snapshots => "snapshots",
-            Shelf::Lfs => "lfs",
-            Shelf::History => "history",
-            Shelf::Builds => "builds",
-        };
-        self.root.join("v1").join(shelf).join(name)
+        self.places(shelf, name).find(|path| path.exists()).unwrap_or_else(|| self.shared(shelf).join(name))
+    }
+
+    /// Where a new entry goes.
+    pub fn new_path(&self, shelf: Shelf, name: &str) -> PathBuf {
+        self.writable(self.shared(shelf), shelf.name()).join(name)
     }
 
     /// Keeps other processes from an entry.
     pub fn lock(&self, shelf: Shelf, name: &str) -> Result<Lock> {
-        Lock::acquire(&self.path(shelf, &format!(".locks/{name}")), "a cache entry")
+        Lock::acquire(&self.new_path(shelf, &format!(".locks/{name}")), "a cache entry")
     }
 
     /// Gives the entry's path, after `make` has created it if it is missing or not `whole`.
@@ -84,16 +118,18 @@ impl Cache {
         whole: impl Fn(&Path) -> bool,
         make: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<PathBuf> {
-        let path = self.path(shelf, name);
+        if let Some(path) = self.places(shelf, name).find(|path| path.exists() && whole(path)) {
+            return Ok(path);
+        }
+        let (_lock, path) = (self.lock(shelf, name)?, self.new_path(shelf, name));
         if whole(&path) {
             return Ok(path);
         }
-        let _lock = self.lock(shelf, name)?;
-        if whole(&path) {
-            return Ok(path);
+        if let Some(damaged) = self.places(shelf, name).find(|path| path.exists()) {
+            report::warn(format_args!("{} is damaged, and is made again", damaged.display()));
         }
         // The child of a killed run may still be writing below `scratch`, so each attempt has a folder of its own.
-        let scratch = self.path(shelf, &format!(".scratch/{name}"));
+        let scratch = path.with_file_name(".scratch").join(name);
         let _ = disk::remove(&scratch);
         disk::make_folder(&scratch)?;
         let made = tempfile::tempdir_in(&scratch).at("write to", &scratch).and_then(|attempt| {
@@ -106,9 +142,9 @@ impl Cache {
         made.map(|()| path)
     }
 
-    /// A temporary folder on the cache's file system.
+    /// A temporary folder on the file system that new entries go to.
     pub fn scratch(&self) -> Result<tempfile::TempDir> {
-        let folder = self.root.join("v1/scratch");
+        let folder = self.writable(self.root.join("v1/scratch"), "scratch");
         disk::make_folder(&folder)?;
         tempfile::tempdir_in(&folder).at("write to", &folder)
     }

@@ -8,7 +8,7 @@ use d4r_patch::{Change, Moves, ObjectId, Tree};
 
 use crate::manifest::{self, Source};
 use crate::project::cache::Cache;
-use crate::project::transaction::Transaction;
+use crate::project::transaction::{self, Transaction};
 use crate::project::{MANIFEST, Project};
 use crate::series::patched::Patched;
 use crate::series::{self, Draft, Keep, Series};
@@ -71,10 +71,6 @@ fn as_name(text: &str, fallback: &str) -> String {
 impl Init {
     /// Writes the new project's files in `root`, all or none. Gives a line for each.
     pub fn run(self, root: &Path, cache: Cache, offline: bool) -> Result<Vec<String>> {
-        ensure!(
-            !root.join(MANIFEST).exists(),
-            fail(format!("there is a {MANIFEST} here already")).hint("it was left as it is")
-        );
         let quote = |text: &str| toml::Value::from(text).to_string();
         let name = self
             .name
@@ -84,6 +80,14 @@ impl Init {
         let mut project =
             Project { root: root.to_owned(), manifest: manifest::parse(text.as_bytes())?, cache, offline };
         let (mut transaction, mut lines) = (Transaction::default(), Vec::new());
+        if transaction::is_pending(&project) && project.enter()?.1 && root.join(MANIFEST).exists() {
+            return Ok(vec![format!("added {MANIFEST}")]);
+        }
+        let is_new = || -> Result<()> {
+            let failure = fail(format!("there is a {MANIFEST} here already")).hint("it was left as it is");
+            if root.join(MANIFEST).exists() { Err(failure.into()) } else { Ok(()) }
+        };
+        is_new()?;
 
         let mut example = COMPONENT_EXAMPLE.to_owned();
         if let Some(url) = &self.git {
@@ -105,7 +109,8 @@ impl Init {
         } else {
             text += SOURCE_EXAMPLE;
         }
-        transaction.write(root.join(MANIFEST), (text + &example).into_bytes());
+        let _lock = project.lock()?;
+        is_new()?;
         lines.push(format!("added {MANIFEST}"));
 
         let ignored = disk::if_present(std::fs::read(root.join(".gitignore")))?.unwrap_or_default();
@@ -117,7 +122,7 @@ impl Init {
             transaction.write(root.join(".gitignore"), [&ignored, gap.as_bytes(), rules.as_bytes()].concat());
             lines.push("ignored build/ and dist/ in .gitignore".into());
         }
-        let _lock = project.lock()?;
+        transaction.write(root.join(MANIFEST), (text + &example).into_bytes());
         transaction.commit(&project).map(|()| lines)
     }
 
@@ -132,7 +137,9 @@ impl Init {
             return Ok((base, None));
         }
         let fork = History::new(project, self.fork.as_deref().unwrap_or(url));
-        let (pin, log) = upstream.fork(base, &fork, fork.resolve(self.branch.as_deref().unwrap_or("HEAD"))?)?;
+        let branch = self.branch.as_deref().unwrap_or("HEAD");
+        let tip = fork.resolve_for(branch, branch)?;
+        let (pin, log) = upstream.fork(base, &fork, tip)?;
         Ok((pin, Some(log)))
     }
 }
@@ -151,11 +158,12 @@ fn take_over(project: &Project, source: &Source, fork: &Log, transaction: &mut T
         let before = view(fork.store.commit(parent)?.tree);
         let edits = d4r_patch::edits(&before, &view(commit.tree).changes(&before)?)?;
         let merged = d4r_patch::merge(&edits, &tree, &Moves::new())?;
-        if !merged.conflicts.is_empty() {
-            report::warn(format_args!(
-                "{id:.8} `{}` does not merge onto the pin; the last patch holds it",
-                commit.subject()
-            ));
+        let flaw = match merged.conflicts.is_empty() {
+            true => series::markers::added(&edits, b"").map(|_| "holds a conflict marker"),
+            false => Some("does not merge onto the pin"),
+        };
+        if let Some(flaw) = flaw {
+            report::warn(format_args!("{id:.8} `{}` {flaw}; the last patch holds it", commit.subject()));
         } else if !merged.changes.is_empty() {
             tree.change(merged.changes.iter().cloned(), &mut Discard)?;
             drafts.push(Draft {
@@ -179,5 +187,6 @@ fn take_over(project: &Project, source: &Source, fork: &Log, transaction: &mut T
         let message = "Add what the fork's merges changed\n\nWith this, the series gives exactly the fork's files.";
         drafts.push(Draft { author: tip.author.clone(), message: message.into(), changes: rest });
     }
+    series.ensure_current(project, source)?;
     series::rewrite(project, source, (&series, &[]), (tree.snapshot, &drafts), Keep::IfSame, transaction)
 }

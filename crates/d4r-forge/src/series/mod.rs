@@ -2,14 +2,14 @@
 
 pub mod audit;
 pub mod init;
+pub mod markers;
 pub mod patched;
 mod rewrite;
 mod step;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use bstr::ByteSlice;
 use d4r_patch::{File, Mode, TreePath};
 use serde::{Deserialize, Serialize};
@@ -19,10 +19,11 @@ use self::step::REFERENCE;
 pub use self::step::Step;
 use crate::manifest::Source;
 use crate::project::Project;
+use crate::sources::limits;
 use crate::system::digest::{Fingerprint, Sha256};
 pub use crate::system::disk::read_file;
 use crate::system::disk::{self, At};
-use crate::system::error::usage;
+use crate::system::error::{fail, usage};
 use crate::system::report;
 
 /// One file of a series.
@@ -75,8 +76,18 @@ impl Series {
             }
         }
         let (patches, warnings) = read_patches(project, &folder)?;
-        let overlay = read_overlay(&overlay_folder).with_context(|| format!("in {}", project.show(&overlay_folder)))?;
+        let overlay =
+            read_overlay(project, &overlay_folder).with_context(|| format!("in {}", project.show(&overlay_folder)))?;
         Ok(Self { folder, patches, overlay_folder, overlay, warnings })
+    }
+
+    /// Fails if the files are no longer these. A command that rewrites them asks just before it does.
+    pub fn ensure_current(&self, project: &Project, source: &Source) -> Result<()> {
+        let now = Self::load(project, source)?.inputs(source).fingerprint();
+        let changes = now.changes_since(&self.inputs(source).fingerprint());
+        let failure = fail(format!("the series of {} has changed meanwhile", source.name))
+            .hint("nothing was written; run the command again");
+        if changes.is_empty() { Ok(()) } else { Err(anyhow!(report::some_of(changes, 12, "\n")).context(failure)) }
     }
 
     /// Tells the user of the files that are not applied.
@@ -116,6 +127,11 @@ impl Inputs {
         Self { pin: format!("{}Unfinished", self.pin), ..self }
     }
 
+    /// The inputs of a tree that a bump has brought as far as the conflict of `step`.
+    pub fn stopped_at(self, step: usize) -> Self {
+        Self { pin: format!("{}Unfinished at {step}", self.pin), ..self }
+    }
+
     /// The same, as facets that can be compared by name.
     pub fn fingerprint(&self) -> Fingerprint {
         let mut fingerprint = Fingerprint::default();
@@ -146,23 +162,27 @@ fn names_in(folder: &Path) -> Result<Vec<String>> {
 fn read_patches(project: &Project, folder: &Path) -> Result<(Vec<PatchFile>, Vec<String>)> {
     let shown = project.show(folder);
     let names = names_in(folder)?;
-    let list = disk::if_present(fs::read(folder.join("series"))).at("read", &folder.join("series"))?;
+    let read = |name: &str| disk::read_within(&folder.join(name), d4r_patch::limits::PATCH_BYTES as u64);
+    let list = folder.join("series").exists().then(|| read("series")).transpose()?;
+    // A file that is too large to look into may be a patch, and is then refused for its size.
     let looks_like_patch = |name: &str| {
-        name.ends_with(REFERENCE) || fs::read(folder.join(name)).is_ok_and(|bytes| d4r_patch::looks_like_patch(&bytes))
+        let is_patch = || read(name).map_or(true, |bytes| d4r_patch::looks_like_patch(&bytes));
+        name.ends_with(REFERENCE) || (folder.join(name).is_file() && is_patch())
     };
     let order = d4r_patch::order(&names, list.as_deref(), &looks_like_patch);
     let order = order.with_context(|| format!("cannot tell the order of the patches in {shown}"))?;
     let patches = order.entries.into_iter().map(|entry| {
-        let path = folder.join(&entry.file);
-        let bytes = fs::read(&path).at("read", &path)?;
+        let bytes = read(&entry.file)?;
         Ok(PatchFile { shown: format!("{shown}/{}", entry.file), name: entry.file, strip: entry.strip, bytes })
     });
     Ok((patches.collect::<Result<_>>()?, order.warnings.iter().map(|warning| format!("{shown}: {warning}")).collect()))
 }
 
-fn read_overlay(folder: &Path) -> Result<Vec<(TreePath, File)>> {
+fn read_overlay(project: &Project, folder: &Path) -> Result<Vec<(TreePath, File)>> {
     let mut files = Vec::new();
     for path in files_in(folder)? {
+        let (size, limit) = (path.symlink_metadata().at("read", &path)?.len(), project.manifest.limits.file_bytes);
+        limits::within(size, limit, format_args!("{} has more bytes", project.show(&path)), "file-bytes")?;
         files.push((TreePath::new(disk::relative(folder, &path))?, read_file(&path)?));
     }
     files.sort_by(|a, b| a.0.cmp(&b.0));

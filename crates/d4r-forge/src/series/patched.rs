@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use d4r_patch::{Applied, ApplyError, Change, Edit, File, Mode, ObjectId, Patch, TreePath};
+use d4r_patch::{Applied, ApplyError, Change, Edit, File, Mode, Note, ObjectId, Patch, TreePath};
 
 use crate::manifest::Source;
 use crate::project::Project;
@@ -13,6 +13,7 @@ use crate::series::{Series, Step};
 use crate::sources::Snapshot;
 use crate::sources::store::{Commit, Discard, Entry, FileTree, Kind, Signature, Sink};
 use crate::system::error::fail;
+use crate::system::report;
 
 /// The subject of the commit that adds the overlay.
 pub const OVERLAY_SUBJECT: &str = "Add the overlay files";
@@ -46,7 +47,14 @@ impl Patched {
         let mut notes = Vec::new();
         for step in series.steps(project, source)? {
             let applied = self.attempt(source, &step)?;
-            notes.extend(applied.notes.iter().map(|note| format!("{}: {note}", step.shown)));
+            for note in &applied.notes {
+                match note {
+                    Note::QuotedDiff { .. } | Note::OnlyIn { .. } => {
+                        report::warn(format_args!("{}: {note}", step.shown))
+                    }
+                    _ => notes.push(format!("{}: {note}", step.shown)),
+                }
+            }
             self.change(applied.changes, sink)?;
             self.commit(self.author(&step.patch), step.message, sink)?;
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, ensure};
 use d4r_patch::{Author, Change, Description, Edit, Note, ObjectId, Tree, Unnamed};
 
-use super::{REFERENCE, Series, Step};
+use super::{REFERENCE, Series, Step, markers};
 use crate::manifest::Source;
 use crate::project::Project;
 use crate::project::transaction::Transaction;
@@ -40,6 +40,8 @@ struct Fit {
     /// The old files that it may be a changed form of, likeliest first.
     akin: Vec<usize>,
     mail: Vec<u8>,
+    /// Why the mail may not be written.
+    flaw: Option<anyhow::Error>,
 }
 
 /// One file of the new series.
@@ -60,12 +62,17 @@ pub fn rewrite(
     transaction: &mut Transaction,
 ) -> Result<Vec<String>> {
     let mut tree = Patched::new(project, pin)?;
-    let mut fits = Vec::new();
+    let (mut fits, meant) = (Vec::new(), markers::meant(steps));
     for draft in drafts {
-        fits.push(fit(&tree, source, steps, draft, keep)?);
+        fits.push(fit(&tree, source, (steps, &meant), draft, keep)?);
         tree.change(draft.changes.iter().cloned(), &mut Discard)?;
     }
+    let flaws: Vec<_> = fits.iter_mut().map(|fit| fit.flaw.take()).collect();
     let slots = assign(steps, drafts, &fits);
+    let is_written = |fit: &Fit| slots.iter().any(|slot| slot.fit.is_some_and(|written| std::ptr::eq(written, fit)));
+    if let Some(flaw) = flaws.into_iter().zip(&fits).find_map(|(flaw, fit)| flaw.filter(|_| is_written(fit))) {
+        return Err(flaw);
+    }
 
     let list = disk::if_present(std::fs::read(series.folder.join("series")))?;
     let old_name = |slot: &Slot<'_>| {
@@ -121,7 +128,7 @@ fn words(message: &str) -> Vec<&str> {
     message.lines().map(str::trim).filter(|line| !line.is_empty()).collect()
 }
 
-fn fit(tree: &Patched, source: &Source, steps: &[Step], draft: &Draft, keep: Keep) -> Result<Fit> {
+fn fit(tree: &Patched, source: &Source, (steps, meant): (&[Step], &[u8]), draft: &Draft, keep: Keep) -> Result<Fit> {
     let by_path =
         |changes: &[Change]| changes.iter().map(|it| (it.path.clone(), it.file.clone())).collect::<BTreeMap<_, _>>();
     let wanted = by_path(&draft.changes);
@@ -157,7 +164,10 @@ fn fit(tree: &Patched, source: &Source, steps: &[Step], draft: &Draft, keep: Kee
     let reread = d4r_patch::read("the new patch", &mail, None).with_context(cannot)?;
     let applied = d4r_patch::apply(&reread[0], tree).with_context(cannot)?;
     ensure!(reread.len() == 1 && by_path(&applied.changes) == wanted, "{}: it would give other files", cannot());
-    Ok(Fit { same: (0..steps.len()).filter(|index| is_same(&steps[*index])).collect(), akin, mail })
+    let marker =
+        markers::added(&edits, meant).map(|place| markers::refusal(format_args!("`{subject}`"), &place).into());
+    let flaw = marker.or_else(|| super::step::check_whole(&cannot(), &reread[0]).err());
+    Ok(Fit { same: (0..steps.len()).filter(|index| is_same(&steps[*index])).collect(), akin, mail, flaw })
 }
 
 /// Gives each draft an old file that stays, or else the name of one that it replaces.

@@ -1,7 +1,7 @@
 //! The steps of a series, one for each commit: a mail or diff of a patch file, or what a `.ref` file refers to.
 
 use anyhow::{Context, Result, bail, ensure};
-use d4r_patch::{Applied, Author, Edit, Moves, Patch, Tree};
+use d4r_patch::{Applied, Author, Edit, Moves, Patch, Tree, limits};
 use serde::Deserialize;
 
 use super::{PatchFile, Series};
@@ -11,8 +11,8 @@ use crate::project::Project;
 use crate::sources::download;
 use crate::sources::git::{self, Remote};
 use crate::system::digest::Sha256;
-use crate::system::disk::At;
-use crate::system::error::usage;
+use crate::system::disk;
+use crate::system::error::{fail, usage};
 
 /// The ending of a file that refers to a patch that lives elsewhere.
 pub const REFERENCE: &str = ".ref";
@@ -69,6 +69,7 @@ impl Series {
             let count = patches.len();
             for (place, patch) in patches.into_iter().enumerate() {
                 let mail = if count == 1 { String::new() } else { format!(" (mail {} of {count})", place + 1) };
+                check_whole(&file.shown, &patch)?;
                 let subject = if patch.subject.is_empty() { &file.name } else { &patch.subject };
                 let message = format!("{subject}\n\n{}", patch.body).trim_end().to_owned();
                 steps.push(Step {
@@ -81,6 +82,16 @@ impl Series {
             }
         }
         Ok(steps)
+    }
+}
+
+/// Fails if a diff of the patch may have been taken for its message, and so would be left out.
+pub(super) fn check_whole(shown: &str, patch: &Patch) -> Result<()> {
+    let hint = "end the message with the file's only `---` line, and put every diff that is to apply below it; \
+                or indent a diff that is only quoted";
+    match patch.doubt() {
+        Some(note) => bail!(fail(format!("{shown}: {note}")).hint(hint)),
+        None => Ok(()),
     }
 }
 
@@ -110,7 +121,10 @@ fn resolve(
     match reference {
         Reference { url: Some(url), sha256: Some(hash), commit: None, git: None, .. } if !url.list().is_empty() => {
             let path = download::fetch(project, &url.list(), hash)?;
-            Ok((d4r_patch::read(&file.shown, &std::fs::read(&path).at("read", &path)?, file.strip)?, None))
+            Ok((
+                d4r_patch::read(&file.shown, &disk::read_within(&path, limits::PATCH_BYTES as u64)?, file.strip)?,
+                None,
+            ))
         }
         Reference { url: None, sha256: None, commit: Some(commit), git, .. } => {
             let id = commit.parse().context(usage("`commit` must be a full id of 40 hex digits"))?;

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 use tar::EntryType;
 
+use super::sparse::{Filled, Sparse};
 use crate::system::disk::At;
 use crate::system::report;
 
@@ -60,10 +61,19 @@ pub fn read(path: &Path, visit: &mut dyn FnMut(Member<'_>) -> Result<()>) -> Res
         [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
             Box::new(zstd::Decoder::with_buffer(file)?)
         }
-        start if start.get(257..262) == Some(b"ustar") => Box::new(file),
+        start if is_tar_header(start) => Box::new(file),
         _ => bail!("this is not a .tar, .tar.gz, .tar.xz, .tar.bz2, .tar.zst or .zip archive"),
     };
     read_tar(stream, visit)
+}
+
+/// The oldest tarballs have no magic number, only each header's checksum.
+fn is_tar_header(start: &[u8]) -> bool {
+    let Some(block) = start.get(..512) else { return false };
+    let mut header = tar::Header::from_byte_slice(block).clone();
+    let stated = header.cksum().ok();
+    header.set_cksum();
+    &block[257..262] == b"ustar" || (stated.is_some() && stated == header.cksum().ok())
 }
 
 /// Fails once it has given more than its allowance: the tar reader holds headers in memory, whatever their size.
@@ -86,23 +96,29 @@ fn read_tar(stream: impl Read, visit: &mut dyn FnMut(Member<'_>) -> Result<()>) 
     let mut archive = tar::Archive::new(Rationed { inner: stream, allowance: &allowance });
     for entry in archive.entries()? {
         let mut entry = entry.context("the archive is damaged")?;
-        let (name, size) = (entry.path_bytes().into_owned(), entry.size());
+        let sparse = Sparse::of(&mut entry)?;
+        let (name, stored) = (entry.path_bytes().into_owned(), entry.size());
+        let (name, size) = sparse.as_ref().map_or((name, stored), |sparse| (sparse.name.clone(), sparse.size));
         let link = entry.link_name_bytes().unwrap_or_default().into_owned();
         let header = entry.header();
         let modified = header.mtime().ok().and_then(|time| time.try_into().ok()).unwrap_or(0);
         let (kind, executable) = (header.entry_type(), header.mode().is_ok_and(|mode| mode & 0o100 != 0));
+        let is_file = matches!(kind, EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse);
+        allowance.set(MOST_HEADER_BYTES.saturating_add(if is_file { stored } else { 0 }));
+        let mut filled;
         let body = match kind {
             EntryType::XGlobalHeader => continue,
-            EntryType::Directory => Body::Folder,
-            EntryType::Regular if name.ends_with(b"/") => Body::Folder,
-            EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                Body::File { size, executable, content: &mut entry }
+            // GNU tar's `--incremental` writes `D`.
+            _ if matches!(kind.as_byte(), b'5' | b'D') || (is_file && name.ends_with(b"/")) => Body::Folder,
+            _ if is_file && sparse.is_some() => {
+                filled = Filled::new(&mut entry, size).context("the archive is damaged")?;
+                Body::File { size, executable, content: &mut filled }
             }
+            _ if is_file => Body::File { size, executable, content: &mut entry },
             EntryType::Symlink => Body::Symlink(link),
             EntryType::Link => Body::Hardlink(link),
             _ => Body::Special,
         };
-        allowance.set(MOST_HEADER_BYTES.saturating_add(if matches!(body, Body::File { .. }) { size } else { 0 }));
         visit(Member { name: &name, modified, body })?;
         io::copy(&mut entry, &mut io::sink()).context("the archive is damaged")?;
         allowance.set(MOST_HEADER_BYTES);

@@ -28,7 +28,14 @@ pub fn fetch(project: &Project, mirrors: &[String], expected: Sha256) -> Result<
 /// The file with this hash, in the cache. If it is missing or damaged, `make` creates it, and must check it.
 pub(super) fn cached(project: &Project, hash: Sha256, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let whole = |file: &Path| Sha256::of_file(file).is_ok_and(|found| found == hash);
-    project.cache.entry(Shelf::Downloads, &hash.to_string(), whole, make)
+    let file = project.cache.entry(Shelf::Downloads, &hash.to_string(), whole, make)?;
+    check_size(project, file.metadata().at("read", &file)?.len()).map(|()| file)
+}
+
+fn check_size(project: &Project, size: u64) -> Result<()> {
+    let limit = project.manifest.limits.total_bytes;
+    anyhow::ensure!(size <= limit, "it is larger than the limit of {limit} bytes (`total-bytes` under [limits])");
+    Ok(())
 }
 
 /// Puts a file whose hash is not known yet into the cache, and gives that hash.
@@ -144,6 +151,11 @@ impl<'a> Transfer<'a> {
             self.get(url, &mut file)?;
         } else {
             let path = local_path(self.project, url).context("only http, https and file URLs are supported")?;
+            let found = path.metadata().at("read", &path)?;
+            if !found.is_file() {
+                return Err(anyhow!("{} is not a plain file", path.display()).into());
+            }
+            check_size(self.project, found.len())?;
             self.copy(File::open(&path).at("read", &path)?, &mut file)?;
         }
         self.partial = None;
@@ -180,7 +192,7 @@ impl<'a> Transfer<'a> {
             let asked = Duration::from_secs(field(header::RETRY_AFTER).parse().unwrap_or(0));
             return Err(Miss { error: anyhow!("HTTP {status}"), again: passing.then_some(asked) });
         }
-        self.check_size(response.content_length().unwrap_or(0))?;
+        check_size(self.project, response.content_length().unwrap_or(0))?;
         let name = shown.rsplit('/').next().unwrap_or_default().to_owned();
         self.copy(report::byte_bar(name, response.content_length()).wrap_read(response), file)
     }
@@ -205,14 +217,8 @@ impl<'a> Transfer<'a> {
                 return Ok(());
             }
             size += count as u64;
-            self.check_size(size)?;
+            check_size(self.project, size)?;
             to.write_all(&buffer[..count]).at("write", self.to)?;
         }
-    }
-
-    fn check_size(&self, size: u64) -> Result<()> {
-        let limit = self.project.manifest.limits.total_bytes;
-        anyhow::ensure!(size <= limit, "it is larger than the limit of {limit} bytes (`total-bytes` under [limits])");
-        Ok(())
     }
 }

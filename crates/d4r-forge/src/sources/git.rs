@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
-use d4r_patch::{Mode, ObjectId};
+use d4r_patch::{Mode, ObjectId, TreePath};
 
+use super::limits::Usage;
 use super::{Contents, Snapshot, download, lfs, not_cached, without_credentials};
 use crate::project::Project;
 use crate::sources::store::{self, FileTree, Store};
@@ -98,18 +99,25 @@ pub fn snapshot(project: &Project, remote: &Remote, rev: ObjectId) -> Result<Sna
                 .hint("check the address, and that it has this commit")
         })?;
         let store = Store::open(folder)?;
-        let tree = FileTree::load(&store, store.commit(rev)?.tree, project.manifest.limits.entries)?;
-        let mut small = Vec::new();
-        for (path, entry) in tree.entries(b"").into_iter().filter(|(_, entry)| entry.mode != Mode::Gitlink) {
-            let (size, limit) = (store.header(entry.id)?.0 as u64, project.manifest.limits.file_bytes);
-            ensure!(size <= limit, "{path} is larger than the limit of {limit} bytes (`file-bytes` under [limits])");
-            if size < lfs::LARGEST_POINTER && entry.mode != Mode::Symlink {
-                small.push((path, entry.id));
-            }
-        }
+        let (usage, small) = measure(project, &store, rev)?;
+        usage.check(&project.manifest.limits)?;
         let pointers = lfs::find(&git, &store, rev, &small)?;
-        Ok(Contents { commit: rev.to_string(), empty_folders: Vec::new(), pointers })
+        Ok(Contents { commit: rev.to_string(), empty_folders: Vec::new(), pointers, usage: Some(usage) })
     })
+}
+
+/// What the commit's files take, and those that are small enough to be Git LFS pointers.
+pub(super) fn measure(project: &Project, store: &Store, rev: ObjectId) -> Result<(Usage, Vec<(TreePath, ObjectId)>)> {
+    let tree = FileTree::load(store, store.commit(rev)?.tree, project.manifest.limits.entries)?;
+    let (mut usage, mut small) = (Usage::default(), Vec::new());
+    for (path, entry) in tree.entries(b"").into_iter().filter(|(_, entry)| entry.mode != Mode::Gitlink) {
+        let size = store.header(entry.id)?.0 as u64;
+        usage.see(size, &path);
+        if size < lfs::LARGEST_POINTER && entry.mode != Mode::Symlink {
+            small.push((path, entry.id));
+        }
+    }
+    Ok((usage, small))
 }
 
 /// Fetches one commit and its files, with as little history as the server allows.

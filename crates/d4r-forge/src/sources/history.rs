@@ -59,15 +59,30 @@ impl<'a> History<'a> {
     }
 
     /// Works in the cache's repository `purpose` for this upstream, which no other process touches meanwhile.
-    fn with_mirror<T>(&self, purpose: &str, work: impl FnOnce(&Path, &Git) -> Result<T>) -> Result<T> {
-        let name = format!("{:.16}-{purpose}", Sha256::of(&self.remote.url));
-        let is_whole = |folder: &Path| folder.join("HEAD").exists();
-        let create = |folder: &Path| store::init_repository(folder, "\tbare = true\n");
-        let folder = self.project.cache.entry(Shelf::History, &name, is_whole, create)?;
-        let _lock = self.project.cache.lock(Shelf::History, &name)?;
-        // Only a killed `git` leaves this.
-        disk::remove(&folder.join("shallow.lock"))?;
-        work(&folder, &Git::new(&folder)?)
+    /// One that turns out to be damaged is started again.
+    fn with_mirror<T>(&self, purpose: &str, work: impl Fn(&Path, &Git) -> Result<T>) -> Result<T> {
+        let (cache, name) = (&self.project.cache, format!("{:.16}-{purpose}", Sha256::of(&self.remote.url)));
+        let (held, folder) = (cache.path(Shelf::History, &name), cache.new_path(Shelf::History, &name));
+        if !self.is_reachable() && held != folder && held.exists() {
+            return work(&held, &Git::new(&held)?);
+        }
+        let (_lock, git) = (cache.lock(Shelf::History, &name)?, Git::new(&folder)?);
+        if folder.join("HEAD").exists() {
+            // Only a killed `git` leaves these.
+            let references = disk::files_below(&folder.join("refs")).unwrap_or_default().into_iter();
+            let locks = references.filter(|file| file.extension().is_some_and(|ending| ending == "lock"));
+            locks.chain([folder.join("shallow.lock")]).try_for_each(|lock| disk::remove(&lock))?;
+            let is_broken = |error: anyhow::Error| !format!("{error:#}").to_lowercase().contains("memory");
+            match (store::packs_are_whole(&folder) != Some(false)).then(|| work(&folder, &git)) {
+                Some(Err(_)) if git.run(&["fsck", "--connectivity-only", "--no-dangling"]).is_err_and(is_broken) => {}
+                Some(result) => return result,
+                None => {}
+            }
+            report::warn(format_args!("{} is damaged, and is made again", folder.display()));
+        }
+        disk::remove(&folder)?;
+        store::init_repository(&folder, "\tbare = true\n")?;
+        work(&folder, &git)
     }
 
     fn is_reachable(&self) -> bool {
@@ -76,6 +91,13 @@ impl<'a> History<'a> {
 
     /// The commit that a branch, a tag, an id or any other expression of git's means now. Offline, what it last meant.
     pub fn resolve(&self, name: &str) -> Result<ObjectId> {
+        self.resolve_for(name, "")
+    }
+
+    /// The same for a source that follows the branch `track`. That name means the branch even if a tag has it too,
+    /// where git would take the tag.
+    pub fn resolve_for(&self, name: &str, track: &str) -> Result<ObjectId> {
+        let branch = (name == track).then(|| format!("refs/heads/{name}"));
         ensure!(!name.is_empty() && !name.starts_with('-'), usage(format!("`{name}` is not a revision")));
         let unknown =
             || fail(format!("{} has no revision `{name}`", self.remote)).hint("give a branch, a tag or a commit id");
@@ -84,7 +106,13 @@ impl<'a> History<'a> {
             answer.to_str().ok()?.trim().parse().ok()
         };
         if let Some((folder, _)) = &self.local {
-            return parse(&Git::new(folder)?, name).with_context(unknown);
+            let git = Git::new(folder)?;
+            return branch
+                .iter()
+                .map(String::as_str)
+                .chain([name])
+                .find_map(|it| parse(&git, it))
+                .with_context(unknown);
         }
         if let Ok(id) = name.parse() {
             return Ok(id);
@@ -96,7 +124,7 @@ impl<'a> History<'a> {
                 let id = known.get(name).and_then(|id| id.parse().ok());
                 return id.with_context(|| not_cached(format_args!("`{name}` of {}", self.remote)));
             }
-            let id = match self.advertised(git, name)? {
+            let id = match self.advertised(git, name, branch.as_ref())? {
                 Some(id) => id,
                 None if name.contains(['~', '^']) || name.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
                     report::step("fetching", format_args!("the history of {}, to find `{name}`", self.remote));
@@ -111,15 +139,15 @@ impl<'a> History<'a> {
         })
     }
 
-    /// The commit of the remote's reference `name`, in git's order of preference.
-    fn advertised(&self, git: &Git, name: &str) -> Result<Option<ObjectId>> {
+    /// The commit of the remote's reference `name`, trying `first` and then git's order of preference.
+    fn advertised(&self, git: &Git, name: &str, first: Option<&String>) -> Result<Option<ObjectId>> {
         let list = self.remote.talk(git, &["ls-remote", "--", &self.remote.url, name, &format!("{name}^{{}}")]);
         let list = list.with_context(|| format!("cannot reach {}", self.remote))?.to_str_lossy().into_owned();
         let ids: BTreeMap<&str, &str> =
             list.lines().filter_map(|line| line.split_once('\t')).map(|(id, name)| (name, id)).collect();
         let names = ["", "refs/", "refs/tags/", "refs/heads/"].map(|prefix| format!("{prefix}{name}"));
         let peeled = |full: &String| ids.get(format!("{full}^{{}}").as_str()).or(ids.get(full.as_str()));
-        Ok(names.iter().find_map(peeled).and_then(|id| id.parse().ok()))
+        Ok(first.into_iter().chain(&names).find_map(peeled).and_then(|id| id.parse().ok()))
     }
 
     /// The first-parent commits after `from` up to `to`.

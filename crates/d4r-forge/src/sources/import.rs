@@ -10,14 +10,13 @@ use d4r_patch::{Mode, TreePath};
 
 use super::Contents;
 use super::archive::{self, Body, Member};
+use super::limits::Usage;
 use crate::manifest::Limits;
 use crate::sources::store::{self, Commit, Entry, FileTree, Kind, PackWriter, Signature, Sink, Store, TreeView};
 use crate::system::error::fail;
 
 /// Small files are gathered up to this size and packed on all cores; larger ones are streamed.
 const BATCH_BYTES: usize = 16 << 20;
-/// No archive is refused for its expansion before it has unpacked to this.
-const FREE_EXPANSION_BYTES: u64 = 512 << 20;
 
 /// The part of an archive that a source wants.
 pub(super) struct Selection<'a> {
@@ -47,24 +46,26 @@ pub(super) fn archive(
     identity: &str,
     folder: &Path,
 ) -> Result<Contents> {
-    let most_expansion = FREE_EXPANSION_BYTES.max(file.metadata()?.len().saturating_mul(limits.expansion));
     let mut import = Import {
         selection,
         limits,
-        most_expansion,
+        usage: Usage { packed: file.metadata()?.len(), ..Usage::default() },
         pack: PackWriter::new(folder)?,
         members: BTreeMap::new(),
         folders: BTreeSet::new(),
         tops: BTreeSet::new(),
         batch: Batch::default(),
-        count: 0,
-        bytes: 0,
+        sizes: BTreeMap::new(),
+        waiting: BTreeMap::new(),
         newest: 0,
     };
     archive::read(file, &mut |member| {
         let name = member.name;
         import.add(member).with_context(|| format!("cannot unpack {:?}", name.as_bstr()))
     })?;
+    if !import.waiting.is_empty() {
+        archive::read(file, &mut |member| import.add_linked(member))?;
+    }
     import.flush()?;
     let (mut tree, empty_folders) = import.tree()?;
     let signature = Signature::forge(import.newest);
@@ -77,7 +78,7 @@ pub(super) fn archive(
     };
     let id = import.pack.put(Kind::Commit, &commit.to_bytes())?;
     import.pack.finish(folder)?;
-    Ok(Contents { commit: id.to_string(), empty_folders, pointers: Vec::new() })
+    Ok(Contents { commit: id.to_string(), empty_folders, pointers: Vec::new(), usage: Some(import.usage) })
 }
 
 /// Stores the files of `folder`, apart from any `.git`, in a new repository at `scratch`.
@@ -108,7 +109,7 @@ struct Batch {
 struct Import<'a> {
     selection: &'a Selection<'a>,
     limits: &'a Limits,
-    most_expansion: u64,
+    usage: Usage,
     pack: PackWriter,
     /// By their whole names; `None` for one that a tree cannot hold.
     members: BTreeMap<Vec<u8>, Option<Entry>>,
@@ -116,8 +117,10 @@ struct Import<'a> {
     /// The first components of the members' names, with a `/` for a folder.
     tops: BTreeSet<Vec<u8>>,
     batch: Batch,
-    count: u64,
-    bytes: u64,
+    /// The size of each file so far, selected or not. A hard link takes as much again when it is written.
+    sizes: BTreeMap<Vec<u8>, u64>,
+    /// Hard links, by the name of their file, where that was passed over as not selected.
+    waiting: BTreeMap<Vec<u8>, Vec<Vec<u8>>>,
     newest: i64,
 }
 
@@ -131,33 +134,30 @@ fn normal(name: &[u8]) -> Result<Vec<u8>> {
     Ok(parts.join(&b'/'))
 }
 
-fn within(value: u64, limit: u64, what: &str, key: &str) -> Result<()> {
-    if value > limit {
-        bail!(
-            fail(format!("{what} than the limit of {limit}"))
-                .hint(format!("raise `{key}` under [limits] if that is right"))
-        );
-    }
-    Ok(())
+/// Whether this is what macOS adds at the top of an archive: `._NAME` for the attributes of `NAME`, or Finder's view.
+fn is_macos_note(name: &[u8]) -> bool {
+    !name.contains(&b'/') && (name.starts_with(b"._") || name == b".DS_Store")
 }
 
 impl Import<'_> {
     fn add(&mut self, member: Member<'_>) -> Result<()> {
-        self.count += 1;
-        within(self.count, self.limits.entries, "the archive has more entries", "entries")?;
-        if let Body::File { size, .. } = member.body {
-            self.bytes = self.bytes.saturating_add(size);
-            within(size, self.limits.file_bytes, "the file has more bytes", "file-bytes")?;
-            within(self.bytes, self.limits.total_bytes, "the archive unpacks to more bytes", "total-bytes")?;
-            within(self.bytes, self.most_expansion, "for its size, the archive unpacks to more bytes", "expansion")?;
-        }
         let name = normal(member.name)?;
+        let size = match &member.body {
+            Body::File { size, .. } => Some(*size),
+            Body::Hardlink(target) => self.sizes.get(&normal(target)?).copied(),
+            _ => None,
+        };
+        self.sizes.extend(size.map(|size| (name.clone(), size)));
+        self.usage.entries += 1;
+        self.usage.bytes = self.usage.bytes.saturating_add(size.unwrap_or(0));
+        self.usage.see(size.unwrap_or(0), name.as_bstr());
+        self.usage.check(self.limits)?;
         // macOS puts resource forks into a top folder of their own.
         if name.is_empty() || below(&name, b"__MACOSX").is_some() {
             return Ok(());
         }
         let (top, rest) = name.split_once_str("/").unwrap_or((&name, b""));
-        if self.tops.len() < 2 {
+        if self.tops.len() < 2 && !is_macos_note(&name) {
             let is_folder = !rest.is_empty() || matches!(member.body, Body::Folder);
             self.tops.insert([top, if is_folder { b"/" } else { b"" }].concat());
         }
@@ -177,10 +177,25 @@ impl Import<'_> {
             }
             Body::Hardlink(target) => {
                 self.flush()?;
-                let first = self.members.get(&normal(&target)?).copied();
-                self.members.insert(name, first.context("it is a hard link to a file that the source does not hold")?);
+                let target = normal(&target)?;
+                match self.members.get(&target).copied() {
+                    Some(first) => drop(self.members.insert(name, first)),
+                    None if size.is_some() => self.waiting.entry(target).or_default().push(name),
+                    None => bail!("it is a hard link to a file that the archive does not hold"),
+                }
             }
             Body::Special => drop(self.members.insert(name, None)),
+        }
+        Ok(())
+    }
+
+    /// Stores a file that is not selected under the names of its hard links that are.
+    fn add_linked(&mut self, member: Member<'_>) -> Result<()> {
+        let Body::File { size, executable, content } = member.body else { return Ok(()) };
+        if let Some(names) = self.waiting.remove(&normal(member.name)?) {
+            let mode = if executable { Mode::Executable } else { Mode::File };
+            let entry = Entry { mode, id: self.pack.put_stream(size, content)? };
+            self.members.extend(names.into_iter().map(|name| (name, Some(entry))));
         }
         Ok(())
     }
@@ -212,10 +227,14 @@ impl Import<'_> {
 
     /// The selected files, and the selected folders that hold none.
     fn tree(&self) -> Result<(FileTree, Vec<Vec<u8>>)> {
+        if let Some(name) = self.waiting.values().flatten().next() {
+            bail!("{:?} is a hard link to another link, which is not selected", name.as_bstr());
+        }
         let single_top = self.tops.first().filter(|top| self.tops.len() == 1 && top.ends_with(b"/"));
         // A `subdir` may also be written with the top folder that would otherwise be stripped.
         let top = single_top.filter(|top| {
-            let selects = |name: &Vec<u8>| self.selection.place(&name[top.len()..]).is_some();
+            let selects =
+                |name: &Vec<u8>| name.strip_prefix(&top[..]).and_then(|it| self.selection.place(it)).is_some();
             self.selection.subdir.is_none() || self.members.keys().any(selects)
         });
         let place = |name: &[u8]| -> Result<Option<TreePath>> {

@@ -77,18 +77,18 @@ pub(super) fn find(git: &Git, store: &Store, rev: ObjectId, small: &[(TreePath, 
 
 /// Brings the snapshot's large files into the cache.
 pub fn fetch(project: &Project, remote: &Remote, snapshot: &Snapshot) -> Result<()> {
-    let held =
-        |pointer: &Pointer| pointer.in_cache(&project.cache).metadata().is_ok_and(|file| file.len() == pointer.size);
-    let missing: Vec<&Pointer> = snapshot.pointers.iter().filter(|pointer| !held(pointer)).collect();
+    let mut usage = super::limits::Usage::default();
+    snapshot.pointers.iter().for_each(|pointer| usage.see(pointer.size, pointer.path.as_bstr()));
+    usage.check(&project.manifest.limits)?;
+    let is_whole = |pointer: &Pointer, file: &Path| Sha256::of_file(file).is_ok_and(|found| found == pointer.sha256);
+    let missing = snapshot.pointers.iter().filter(|pointer| !is_whole(pointer, &pointer.in_cache(&project.cache)));
+    let missing: Vec<&Pointer> = missing.collect();
     if missing.is_empty() {
         return Ok(());
     }
     if project.offline && !remote.is_local() {
         bail!(not_cached(format_args!("a Git LFS file of {remote}")));
     }
-    let limit = project.manifest.limits.file_bytes;
-    let too_large = missing.iter().any(|pointer| pointer.size > limit);
-    ensure!(!too_large, "a Git LFS file is larger than the limit of {limit} bytes (`file-bytes` under [limits])");
     let failure = || {
         fail(format!("cannot fetch the Git LFS files of {remote}"))
             .hint("`lfs = false` leaves the pointers in the tree")
@@ -105,11 +105,14 @@ pub fn fetch(project: &Project, remote: &Remote, snapshot: &Snapshot) -> Result<
     let git = Git::new(folder)?;
     git.run(&["config", "--", "remote.origin.url", &remote.url])?;
     remote.talk(&git, &["lfs", "fetch", "--include=", "--exclude=", "origin", &rev]).with_context(failure)?;
-    for pointer in missing.into_iter().filter(|pointer| !held(pointer)) {
-        let file = pointer.in_repository(folder);
-        let found = Sha256::of_file(&file).with_context(failure)?;
-        ensure!(found == pointer.sha256, super::download::mismatch(pointer.sha256, found));
-        disk::rename(&file, &pointer.in_cache(&project.cache))?;
+    for pointer in missing {
+        let store = |entry: &Path| {
+            let file = pointer.in_repository(folder);
+            let found = Sha256::of_file(&file).with_context(failure)?;
+            ensure!(found == pointer.sha256, super::download::mismatch(pointer.sha256, found));
+            disk::rename(&file, entry)
+        };
+        project.cache.entry(Shelf::Lfs, &pointer.sha256.to_string(), |file| is_whole(pointer, file), store)?;
     }
     Ok(())
 }

@@ -7,6 +7,8 @@ pub mod git;
 pub mod history;
 mod import;
 pub mod lfs;
+pub mod limits;
+mod sparse;
 pub mod store;
 pub mod versions;
 
@@ -49,6 +51,15 @@ struct Contents {
     commit: String,
     empty_folders: Vec<Vec<u8>>,
     pointers: Vec<lfs::Pointer>,
+    /// Release 0.1.0 did not record it.
+    #[serde(default)]
+    usage: Option<limits::Usage>,
+}
+
+impl Contents {
+    fn read(folder: &Path) -> Result<Self> {
+        Ok(serde_json::from_slice(&fs::read(folder.join("snapshot.json"))?)?)
+    }
 }
 
 impl Snapshot {
@@ -62,7 +73,8 @@ impl Snapshot {
             Pin::Crate(pin) => (Box::new(|| crates::fetch(project, pin)), None, &[][..]),
         };
         let identity = identity(pin);
-        Self::cached(project, &format!("archive-{}", Sha256::of(&identity)), |folder| {
+        // The number changes when an archive is read otherwise, so that no earlier reading is served.
+        Self::cached(project, &format!("archive2-{}", Sha256::of(&identity)), |folder| {
             let selection = import::Selection { subdir, exclude };
             import::archive(&archive()?, &selection, &project.manifest.limits, &identity, folder)
         })
@@ -70,18 +82,16 @@ impl Snapshot {
 
     /// Opens the snapshot `name`, after `fill` has put its objects into an empty repository if it is missing.
     fn cached(project: &Project, name: &str, fill: impl FnOnce(&Path) -> Result<Contents>) -> Result<Self> {
-        let whole = |folder: &Path| Self::open(folder).is_ok();
+        // Checksums decide, and not whether an object can be read: that also fails when memory is short.
+        let whole = |folder: &Path| Contents::read(folder).is_ok() && store::packs_are_whole(folder) == Some(true);
         let folder = project.cache.entry(Shelf::Snapshots, name, whole, |folder| {
             store::init_repository(folder, "\tbare = true\n")?;
             disk::write_json(&folder.join("snapshot.json"), &fill(folder)?)
         })?;
-        Self::open(&folder)
-    }
-
-    fn open(folder: &Path) -> Result<Self> {
-        let Contents { commit, empty_folders, pointers } =
-            serde_json::from_slice(&fs::read(folder.join("snapshot.json"))?)?;
-        Ok(Self { empty_folders, pointers, ..Self::in_place(folder, commit.parse()?)? })
+        let Contents { commit, empty_folders, pointers, usage } = Contents::read(&folder)?;
+        let snapshot = Self { empty_folders, pointers, ..Self::in_place(&folder, commit.parse()?)? };
+        let usage = usage.map_or_else(|| git::measure(project, &snapshot.store, snapshot.id).map(|it| it.0), Ok)?;
+        usage.check(&project.manifest.limits).map(|()| snapshot)
     }
 
     /// A commit of some other repository, to be read where it is.

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use d4r_patch::Mode;
 use serde::de::DeserializeOwned;
@@ -84,6 +84,32 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
 }
 
+/// Moves a file or a link over what is at `to`, in one step, even from another file system.
+pub fn move_file(from: &Path, to: &Path) -> Result<()> {
+    make_parent(to)?;
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+            let staging = with_suffix(to, ".new.lock~");
+            remove(&staging)?;
+            copy_as_it_is(from, &staging)
+                .and_then(|()| rename(&staging, to))
+                .inspect_err(|_| drop(remove(&staging)))?;
+            remove(from)
+        }
+        moved => moved.with_context(|| format!("cannot move {} to {}", from.display(), to.display())),
+    }
+}
+
+/// Copies a file with its mode, or a link as a link.
+pub fn copy_as_it_is(from: &Path, to: &Path) -> Result<()> {
+    make_parent(to)?;
+    match from.read_link() {
+        Ok(target) => create_link(to, target.as_os_str().as_encoded_bytes()),
+        Err(_) => fs::copy(from, to).map(drop),
+    }
+    .with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+}
+
 /// `path` with `suffix` appended to its last component.
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
@@ -96,13 +122,21 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     // Git passes over names that end in `.lock`, so a leftover is never taken for a reference.
     let staging = with_suffix(path, ".new.lock");
     make_parent(path)?;
-    fs::write(&staging, bytes).at("write", path)?;
+    fs::write(&staging, bytes).inspect_err(|_| drop(fs::remove_file(&staging))).at("write", path)?;
     fs::rename(&staging, path).at("write", path)
 }
 
 /// Writes `value` as indented JSON, in one step.
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write(path, serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// The bytes of a plain file of at most `limit` bytes. Anything else is refused unread: a pipe would never end.
+pub fn read_within(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let found = fs::metadata(path).at("read", path)?;
+    ensure!(found.is_file(), "{} is not a plain file", path.display());
+    ensure!(found.len() <= limit, "{} is larger than the limit of {limit} bytes", path.display());
+    fs::read(path).at("read", path)
 }
 
 /// Reads state that can be worked out again; a missing or damaged file is `None`.
@@ -172,7 +206,7 @@ pub struct Stat {
 /// A second, in the unit of [`Stat`].
 pub const SECOND: u64 = 1_000_000_000;
 
-fn nanoseconds(time: io::Result<SystemTime>) -> u64 {
+pub(super) fn nanoseconds(time: io::Result<SystemTime>) -> u64 {
     time.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(0, |since| since.as_nanos() as u64)
 }
 
@@ -187,6 +221,11 @@ impl Stat {
         #[cfg(not(unix))]
         let (changed, inode) = (nanoseconds(metadata.created()), 0);
         Self { size: metadata.len(), modified: nanoseconds(metadata.modified()), changed, inode }
+    }
+
+    /// When the file was last written. On Unix, no program can set that back.
+    pub fn written(&self) -> u64 {
+        if cfg!(unix) { self.changed } else { self.modified }
     }
 
     /// Whether the file system keeps only whole seconds.

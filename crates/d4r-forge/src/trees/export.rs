@@ -10,20 +10,23 @@ use crate::manifest::Source;
 use crate::project::Project;
 use crate::project::transaction::Transaction;
 use crate::series::patched::OVERLAY_SUBJECT;
-use crate::series::{self, Draft, Keep, Series};
+use crate::series::{self, Draft, Keep, Series, markers};
 use crate::sources::Snapshot;
-use crate::sources::store::{self, Commit, Store, TreeView};
+use crate::sources::store::{Commit, FileTree, Repository, Store, TreeView};
 use crate::system::error::fail;
 use crate::system::{disk, report};
-use crate::trees::prepare::{self, OnWork, Survey, Tree};
+use crate::trees::prepare::{self, Survey, Tree};
 
 /// Writes the series, then prepares the tree from it so that both agree. Gives a line for each file changed.
 pub fn export(project: &Project, source: &Source) -> Result<Vec<String>> {
     let series = Series::load(project, source)?;
+    exportable(project, source, &series)?;
+    // These may wait for a server, so the tree and the series are looked at again afterwards.
+    let (pin, steps) = (Snapshot::of(project, &source.pin)?, series.steps(project, source)?);
     let survey = exportable(project, source, &series)?;
+    pin.lend(&survey.root.join(".git"))?;
     let store = Arc::new(Store::open(&survey.root.join(".git"))?);
-    let pin = Snapshot::of(project, &source.pin)?;
-    let head = head(&store::open_repository(&survey.root)?)?;
+    let head = head(&survey.repository()?, &store)?;
 
     let mut overlay: BTreeSet<TreePath> = series.overlay.iter().map(|(path, _)| path.clone()).collect();
     let (mut drafts, mut files) = (Vec::new(), pin.view());
@@ -44,7 +47,7 @@ pub fn export(project: &Project, source: &Source) -> Result<Vec<String>> {
         }
     }
 
-    let (steps, mut transaction) = (series.steps(project, source)?, Transaction::default());
+    let mut transaction = Transaction::default();
     let mut lines =
         series::rewrite(project, source, (&series, &steps), (pin, &drafts), Keep::IfSame, &mut transaction)?;
     for path in overlay {
@@ -54,6 +57,10 @@ pub fn export(project: &Project, source: &Source) -> Result<Vec<String>> {
         match files.read(path.as_bytes())? {
             new if new.as_ref() == old => {}
             Some(file) => {
+                let before = old.map_or(&[][..], |old| &old.content);
+                if let Some(line) = markers::first_new(path.as_bytes(), &file.content, &[before]) {
+                    bail!(markers::refusal("the overlay", &format!("{path}, line {line}")));
+                }
                 lines.push(format!("{} {shown}", if old.is_some() { "updated" } else { "added" }));
                 transaction.put(place, file);
             }
@@ -63,9 +70,11 @@ pub fn export(project: &Project, source: &Source) -> Result<Vec<String>> {
             }
         }
     }
-    transaction.commit(project)?;
-    prepare::prepare(project, source, OnWork::Exported)?;
-    Ok(lines)
+    let committed = FileTree::load(&store, store.commit(head)?.tree, u64::MAX)?;
+    let held = survey.edited().map(|path| (path.to_vec(), committed.get(path))).collect();
+    survey.absorb(&held, Some(head), &mut transaction)?;
+    series.ensure_current(project, source)?;
+    super::sequel::commit(project, source, transaction, false, lines)
 }
 
 fn exportable(project: &Project, source: &Source, series: &Series) -> Result<Survey> {
@@ -93,12 +102,13 @@ fn exportable(project: &Project, source: &Source, series: &Series) -> Result<Sur
 }
 
 /// The commit to export. One that is merely being looked at would drop every patch after it.
-fn head(repository: &git2::Repository) -> Result<ObjectId> {
-    let head = repository.refname_to_id("HEAD")?;
-    let is_behind = repository.refname_to_id(prepare::BRANCH).and_then(|tip| repository.graph_descendant_of(tip, head));
+fn head(repository: &Repository, store: &Store) -> Result<ObjectId> {
+    let head = repository.resolve("HEAD").context("the tree's HEAD is no commit")?;
+    let is_behind =
+        repository.resolve(prepare::BRANCH).is_some_and(|tip| store.first_parents(tip).skip(1).any(|id| id == head));
     let hint = "check out `patched`; to drop its last patches, `git reset --hard` there";
-    ensure!(is_behind != Ok(true), fail("HEAD is behind the branch `patched`").hint(hint));
-    Ok(store::from_git(head))
+    ensure!(!is_behind, fail("HEAD is behind the branch `patched`").hint(hint));
+    Ok(head)
 }
 
 /// The commits after `pin` up to `head`, oldest first. They must form one line.

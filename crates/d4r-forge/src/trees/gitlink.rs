@@ -2,32 +2,26 @@
 //!
 //! It has the source's name and lies beside the manifest. Nothing is built from it.
 
-use std::path::Path;
-
 use anyhow::Result;
 use d4r_patch::{Mode, ObjectId};
 
 use crate::manifest::{Pin, Source};
 use crate::project::Project;
-use crate::sources::store;
-use crate::system::process;
+use crate::sources::store::Repository;
+use crate::system::disk;
 
-/// The work tree that the project lies in.
-fn top(project: &Project) -> Option<&Path> {
-    project.root.ancestors().find(|folder| folder.join(".git").exists())
-}
-
-/// The commit of the source's entry in the index, if it has one.
-fn read(project: &Project, source: &Source) -> Option<ObjectId> {
-    let top = top(project)?;
-    let path = project.root.strip_prefix(top).ok()?.join(&source.name);
-    let entry = store::open_repository(top).ok()?.index().ok()?.get_path(&path, 0)?;
-    (entry.mode == Mode::Gitlink.bits()).then(|| store::from_git(entry.id))
+/// The project's repository, the path of the source's entry there and its commit, if it has one.
+fn read(project: &Project, source: &Source) -> Option<(Repository, Vec<u8>, ObjectId)> {
+    let repository = Repository::around(&project.root)?;
+    let path = disk::relative(&repository.top, &project.root.join(&source.name));
+    let entry = repository.index().ok()?.into_iter().find(|it| it.path == path && !it.is_unmerged)?.entry?;
+    (entry.mode == Mode::Gitlink).then_some((repository, path, entry.id))
 }
 
 /// Says so if the entry is not at the pin.
 pub fn difference(project: &Project, source: &Source) -> Option<String> {
-    let (Pin::Git(pin), entry) = (&source.pin, read(project, source)?) else { return None };
+    let Pin::Git(pin) = &source.pin else { return None };
+    let (_, _, entry) = read(project, source)?;
     (entry != pin.rev).then(|| {
         let mend = format!("git update-index --cacheinfo 160000,{},{}", pin.rev, source.name);
         format!(
@@ -39,11 +33,11 @@ pub fn difference(project: &Project, source: &Source) -> Option<String> {
 
 /// Moves the entry to the pin, in the index. Says whether that changed anything.
 pub fn update(project: &Project, source: &Source) -> Result<bool> {
-    let (Pin::Git(pin), Some(top), Some(_)) = (&source.pin, top(project), difference(project, source)) else {
-        return Ok(false);
-    };
-    let path =
-        String::from_utf8_lossy(&crate::system::disk::relative(top, &project.root.join(&source.name))).into_owned();
-    let git = process::Git::new(store::open_repository(top)?.path())?;
-    git.run(&["update-index", "--cacheinfo", &format!("160000,{},{path}", pin.rev)]).map(|_| true)
+    match (&source.pin, read(project, source)) {
+        (Pin::Git(pin), Some((repository, path, entry))) if entry != pin.rev => {
+            let entry = format!("160000,{},{}", pin.rev, String::from_utf8_lossy(&path));
+            repository.run(&["update-index", "--cacheinfo", &entry]).map(|_| true)
+        }
+        _ => Ok(false),
+    }
 }

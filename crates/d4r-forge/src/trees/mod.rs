@@ -5,3 +5,4 @@ pub mod export;
 pub mod fetch;
 pub mod gitlink;
 pub mod prepare;
+pub mod sequel;

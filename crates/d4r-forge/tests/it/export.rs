@@ -122,8 +122,8 @@ fn an_export_that_was_cut_short_is_finished_by_the_next_run() {
     sandbox.write("p/patches/up/0004-Two.patch/README", "");
     sandbox.forge("export up").exits(1);
     sandbox.remove("p/patches/up/0004-Two.patch");
-    sandbox.forge("prepare").exits(1).says(&["is now complete"]);
-    sandbox.forge("prepare --force").ok();
+    sandbox.forge("prepare").ok().says(&["finished an earlier run"]);
+    assert!(sandbox.has("p/patches/up/0004-Two.patch") && !sandbox.has("p/build/saved"));
     assert!(sandbox.read(&format!("{TREE}/a.txt")).ends_with("x\ny\n"));
 }
 

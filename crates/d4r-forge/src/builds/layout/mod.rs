@@ -11,12 +11,15 @@ use rayon::prelude::*;
 pub use self::record::{
     ComponentRecord, DistRecord, FileRecord, InputRecord, PinRecord, ReleaseRecord, SourceRecord, crate_url,
 };
-use crate::builds::{Built, Output, Sources};
+use super::results::Built;
+use super::state::Sources;
 use crate::manifest::Profile;
 pub use crate::manifest::reserved::{LICENSES, RECORD, SBOM, SUMS, check_path};
 use crate::project::Project;
+use crate::project::transaction::Transaction;
 use crate::system::digest::Sha256;
 use crate::system::disk::{self, At, Stat};
+use crate::system::error::fail;
 use crate::system::report;
 
 /// Hashes, as `sha256sum` prints them.
@@ -48,19 +51,84 @@ pub fn read_record(folder: &Path) -> Result<DistRecord> {
 
 /// Puts a release's documents, record and sums into `dist/PROFILE/`, so that it holds just what the archives do.
 pub fn complete(project: &Project, profile: &Profile, files: &BTreeMap<&str, Vec<u8>>) -> Result<()> {
-    let folder = project.dist(&profile.name);
-    if !files.contains_key(LICENSES) {
-        disk::remove(&folder.join(LICENSES))?;
-    }
-    files.iter().try_for_each(|(name, bytes)| disk::write(&folder.join(name), bytes))?;
-    disk::write_json(&stamp_path(project, profile), &stamp(&folder)?)
+    complete_with(project, profile, files, Transaction::default())
 }
 
-/// Whether `dist/PROFILE/` holds what `record` says, and nothing has touched it since.
+/// The same, in one step with all else that `transaction` does.
+pub fn complete_with(
+    project: &Project,
+    profile: &Profile,
+    files: &BTreeMap<&str, Vec<u8>>,
+    mut transaction: Transaction,
+) -> Result<()> {
+    let folder = project.dist(&profile.name);
+    let was_untouched = is_untouched(project, profile);
+    for name in files.keys().copied().chain(Some(LICENSES).filter(|name| !files.contains_key(name))) {
+        transaction.set_own(folder.join(name), files.get(name).cloned());
+    }
+    transaction.commit(project)?;
+    if was_untouched { disk::write_json(&stamp_path(project, profile), &stamp(&folder)?) } else { Ok(()) }
+}
+
+fn is_untouched(project: &Project, profile: &Profile) -> bool {
+    stamp(&project.dist(&profile.name)).is_ok_and(|now| disk::read_json(&stamp_path(project, profile)) == Some(now))
+}
+
+/// Whether `dist/PROFILE/` holds what `record` says, and nothing else.
 pub fn is_current(project: &Project, profile: &Profile, record: &DistRecord) -> bool {
     let folder = project.dist(&profile.name);
-    read_record(&folder).is_ok_and(|found| DistRecord { release: None, ..found }.to_bytes() == record.to_bytes())
-        && stamp(&folder).is_ok_and(|now| disk::read_json(&stamp_path(project, profile)) == Some(now))
+    let is_whole = |found: &DistRecord| {
+        let count = disk::files_below(&folder).map_or(0, |files| files.len());
+        count == found.hashes().len() + 2 && foreign_files(&folder, found).is_ok_and(|files| files.is_empty())
+    };
+    read_record(&folder).is_ok_and(|found| {
+        DistRecord { release: None, ..found.clone() }.to_bytes() == record.to_bytes()
+            && (is_untouched(project, profile) || is_whole(&found))
+    })
+}
+
+/// The record of a folder in `dist/`, if the forge has made that folder.
+pub fn own_record(folder: &Path) -> Option<DistRecord> {
+    read_record(folder).ok().filter(|record| folder.ends_with(&record.profile))
+}
+
+/// The files of a dist that are not as the forge wrote them.
+fn foreign_files(folder: &Path, record: &DistRecord) -> Result<Vec<PathBuf>> {
+    let mut hashes = record.hashes();
+    hashes.insert(SUMS.into(), Sha256::of(record.sums()));
+    let programs: BTreeSet<&str> =
+        record.files.iter().filter(|file| file.executable).map(|file| &file.path[..]).collect();
+    let is_ours = |file: &PathBuf| {
+        let name = String::from_utf8_lossy(&disk::relative(folder, file)).into_owned();
+        let is_of_kind = |found: std::fs::Metadata| {
+            found.is_file() && disk::is_executable(&found).is_none_or(|is| is == programs.contains(&name[..]))
+        };
+        name == RECORD
+            || hashes.get(&name).is_some_and(|hash| {
+                file.symlink_metadata().is_ok_and(is_of_kind) && Sha256::of_file(file).is_ok_and(|found| found == *hash)
+            })
+    };
+    Ok(disk::files_below(folder)?.into_par_iter().filter(|file| !is_ours(file)).collect())
+}
+
+/// Moves what a person has added to a dist of the forge's, or changed in it, to `build/saved`.
+pub fn save_foreign_files(project: &Project, folder: &Path, record: &DistRecord) -> Result<()> {
+    project.save_files(&format!("dist-{}", record.profile), folder, &foreign_files(folder, record)?)
+}
+
+/// Fails if `dist/PROFILE` is something that the forge did not make.
+pub fn check_place(project: &Project, profile: &Profile) -> Result<()> {
+    let folder = project.dist(&profile.name);
+    let is_free = disk::look(&folder)?.is_none() || folder.read_dir().is_ok_and(|mut list| list.next().is_none());
+    // With its record damaged or gone, it is still known by the sums that the forge put there.
+    let has_our_sums = || {
+        let (then, now) = (disk::read_json::<Stamp>(&stamp_path(project, profile))?, stamp(&folder).ok()?);
+        Some(then.get(SUMS)? == now.get(SUMS)?)
+    };
+    let is_ours = || own_record(&folder).is_some() || has_our_sums() == Some(true);
+    let failure = || fail(format!("{} is in the way, and the forge did not make it", project.show(&folder)));
+    ensure!(is_free || is_ours(), failure().hint("move it elsewhere, or give the profile another name"));
+    Ok(())
 }
 
 /// Lays out the dist beside the old one, and swaps the two when it is complete.
@@ -70,11 +138,22 @@ pub fn lay_out(project: &Project, profile: &Profile, sources: &Sources, built: &
     let summary = format!("{} ({})", project.show(&folder), report::count(record.files.len(), "file"));
     if is_current(project, profile, &record) {
         report::step("up to date:", summary);
+        if !is_untouched(project, profile) {
+            disk::write_json(&stamp_path(project, profile), &stamp(&folder)?)?;
+        }
         return Ok(());
     }
     let staged = project.dist(&format!(".{}.part", profile.name));
     disk::remove(&staged)?;
-    fill(&staged, &record, built).inspect_err(|_| drop(disk::remove(&staged)))?;
+    let make_room = || {
+        check_place(project, profile)?;
+        match own_record(&folder) {
+            _ if !folder.exists() || is_untouched(project, profile) => Ok(()),
+            Some(old) => save_foreign_files(project, &folder, &old),
+            None => project.save_files(&format!("dist-{}", profile.name), &folder, &disk::files_below(&folder)?),
+        }
+    };
+    fill(&staged, &record, built).and_then(|()| make_room()).inspect_err(|_| drop(disk::remove(&staged)))?;
     disk::replace_folder(&staged, &folder)?;
     disk::write_json(&stamp_path(project, profile), &stamp(&folder)?)?;
     report::step("laid out", summary);
@@ -89,12 +168,10 @@ fn fill(folder: &Path, record: &DistRecord, built: &BTreeMap<String, Built>) -> 
             bail!("{} both write {}", report::some_of(owners, 2, " and "), file.path);
         }
     }
-    record.files.par_iter().try_for_each(|file| {
-        let cached = built[&file.component].folder().join(&file.path);
-        let copied = Output::copy(&cached, &folder.join(&file.path), file.executable)?;
-        ensure!(copied.sha256 == file.sha256, "{} has changed in the cache; build again", cached.display());
-        Ok(())
-    })?;
+    record
+        .files
+        .par_iter()
+        .try_for_each(|file| built[&file.component].copy_file(&file.path, &folder.join(&file.path)))?;
     disk::write(&folder.join(RECORD), record.to_bytes())?;
     disk::write(&folder.join(SUMS), record.sums())
 }

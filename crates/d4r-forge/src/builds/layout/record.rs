@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::builds::{Built, Sources};
+use crate::builds::results::Built;
+use crate::builds::state::Sources;
 use crate::manifest::{Pin, Profile, Source};
 use crate::project::Project;
 use crate::sources::without_credentials;

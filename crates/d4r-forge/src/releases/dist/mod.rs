@@ -23,29 +23,23 @@ use rayon::prelude::*;
 use self::checks::Checks;
 use self::inventory::Inventory;
 use self::pack::{Body, Member};
-use crate::builds;
 use crate::builds::layout::{self, DistRecord, InputRecord, ReleaseRecord};
-use crate::builds::status::{State, Status};
+use crate::builds::status::{self, State, Status};
+use crate::builds::{self, Aim};
 use crate::manifest::Profile;
 pub use crate::manifest::license as spdx;
+use crate::manifest::reserved::{BUNDLE, PROVENANCE, RELEASE_ENDINGS, RELEASE_SBOM};
 use crate::project::Project;
+use crate::project::transaction::Transaction;
 use crate::system::digest::Sha256;
 use crate::system::error::fail;
 use crate::system::{disk, report};
 
-/// What follows the stem in the name of the zip file.
-pub const ZIP: &str = ".zip";
-/// Likewise for the tarball.
-pub const TARBALL: &str = ".tar.gz";
-/// Likewise for the hashes of the release's other files.
-pub const HASHES: &str = ".sha256";
-const BUNDLE: &str = "-source.tar.gz";
-const SBOM: &str = ".cdx.json";
-const PROVENANCE: &str = ".intoto.json";
+pub use crate::manifest::reserved::{HASHES, TARBALL, ZIP};
 
 /// How to make a release.
 pub struct Options {
-    /// Whether a stale build or an edited source may be packed.
+    /// Whether to pack the last build as it is: stale, of an edited source, or not from clean.
     pub allow_dirty: bool,
     /// Whether the manifest's checks run.
     pub checks: bool,
@@ -56,10 +50,17 @@ pub struct Options {
 /// Makes the release of a profile, and gives its files. The caller holds the project's lock.
 pub fn release(project: &Project, profile: &Profile, options: &Options) -> Result<Vec<PathBuf>> {
     let folder = project.dist(&profile.name);
-    if !folder.exists() {
-        builds::build(project, profile, std::thread::available_parallelism().map_or(1, usize::from))?;
+    let jobs = std::thread::available_parallelism().map_or(1, usize::from);
+    layout::check_place(project, profile)?;
+    if !folder.join(layout::RECORD).exists() {
+        builds::build_for(project, profile, jobs, Aim::Release)?;
     }
-    let dirty = dirty(project, profile, options.allow_dirty)?;
+    let mut status = Status::of(project, Some(profile))?;
+    if !options.allow_dirty && unready(project, &status).is_empty() && incremental(&status).next().is_some() {
+        builds::build_for(project, profile, jobs, Aim::Release)?;
+        status = Status::of(project, Some(profile))?;
+    }
+    let dirty = dirty(project, profile, &status, options.allow_dirty)?;
     let mut record = layout::read_record(&folder)?;
     let inventory = Inventory::take(project, &record)?;
 
@@ -74,28 +75,39 @@ pub fn release(project: &Project, profile: &Profile, options: &Options) -> Resul
     let checks = Checks::new(project, profile, options.checks);
     checks.run(&folder, &record, &members, &bundle)?;
 
-    let staging = project.dist(&format!(".{}.release", profile.name));
+    let staging = project.build("tmp/.release");
     disk::remove(&staging)?;
     disk::make_folder(&staging)?;
     let files = write(&staging, &record, &members, &bundle, &own[layout::SBOM], options).and_then(|()| {
-        layout::complete(project, profile, &own)?;
-        publish(&staging, &project.dist(""), &record.stem())
+        let mut transaction = Transaction::default();
+        let files = publish(&staging, &project.dist(""), &record.stem(), &mut transaction)?;
+        layout::complete_with(project, profile, &own, transaction).map(|()| files)
     });
     disk::remove(&staging)?;
     files
 }
 
-/// What is stale or edited. Fails if there is any, unless that is allowed.
-fn dirty(project: &Project, profile: &Profile, allowed: bool) -> Result<Vec<String>> {
-    let status = Status::of(project, Some(profile))?;
-    let groups = [("source", status.sources), ("component", status.components), ("dist", status.dists)];
+/// What is stale or edited, in words.
+fn unready(project: &Project, status: &Status) -> Vec<String> {
+    let groups = [("source", &status.sources), ("component", &status.components), ("dist", &status.dists)];
     let rows = groups.iter().flat_map(|(kind, rows)| rows.iter().map(move |row| (kind, row)));
     let reasons = rows.filter(|(_, row)| row.state != State::Ready).map(|(kind, row)| {
         let state = format!("{:?}", row.state).to_lowercase();
         let reasons = report::some_of(&row.reasons, 6, "; ").replace(&*project.root.to_string_lossy(), ".");
         format!("{kind} {} is {state}: {reasons}", row.name)
     });
-    let reasons: Vec<String> = reasons.collect();
+    reasons.collect()
+}
+
+/// The components whose results are not from clean, in words.
+fn incremental(status: &Status) -> impl Iterator<Item = String> {
+    let rows = status.components.iter().filter(|row| row.reasons.iter().any(|reason| reason == status::INCREMENTAL));
+    rows.map(|row| format!("component {} was not built from clean", row.name))
+}
+
+/// Why the dist is not what a clean build of the project gives. Fails if there is a reason, unless that is allowed.
+fn dirty(project: &Project, profile: &Profile, status: &Status, allowed: bool) -> Result<Vec<String>> {
+    let reasons: Vec<String> = unready(project, status).into_iter().chain(incremental(status)).collect();
     if !reasons.is_empty() && !allowed {
         let hint = "run `d4r-forge build`, after `d4r-forge export` for an edited source; \
                     or pass `--allow-dirty`, and the dist will say so";
@@ -134,7 +146,7 @@ fn write(
     if !bundle.is_empty() {
         pack::write(bundle, &format!("{stem}-source"), time, &path(BUNDLE), None)?;
     }
-    disk::write(&path(SBOM), sbom)?;
+    disk::write(&path(RELEASE_SBOM), sbom)?;
 
     let hash = |file: &PathBuf| Ok((file_name(file), Sha256::of_file(file)?));
     let mut hashes = disk::children(staging)?.par_iter().map(hash).collect::<Result<BTreeMap<_, _>>>()?;
@@ -151,17 +163,16 @@ fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Moves the staged files into `folder`. An earlier release's signatures and bundle would not match them, so those go.
-fn publish(staging: &Path, folder: &Path, stem: &str) -> Result<Vec<PathBuf>> {
+/// Has the staged files moved into `folder`. An earlier release's signatures and bundle would not match them, so those go.
+fn publish(staging: &Path, folder: &Path, stem: &str, transaction: &mut Transaction) -> Result<Vec<PathBuf>> {
     let staged = disk::children(staging)?;
     let files: Vec<PathBuf> = staged.iter().map(|file| folder.join(file_name(file))).collect();
     if let Some(obstacle) = files.iter().find(|file| file.is_dir()) {
         bail!("{} is a folder, and a file of the release must go there", obstacle.display());
     }
-    for ending in [ZIP, TARBALL, HASHES, BUNDLE, SBOM, PROVENANCE] {
-        disk::remove(&sign::signature_path(&folder.join(format!("{stem}{ending}"))))?;
-    }
-    disk::remove(&folder.join(format!("{stem}{BUNDLE}")))?;
-    staged.iter().zip(&files).try_for_each(|(from, to)| disk::rename(from, to))?;
+    let earlier = RELEASE_ENDINGS.map(|ending| folder.join(format!("{stem}{ending}")));
+    let earlier = earlier.into_iter().flat_map(|file| [sign::signature_path(&file), file]);
+    earlier.filter(|file| !files.contains(file)).for_each(|file| transaction.set_own(file, None));
+    staged.into_iter().zip(&files).for_each(|(from, to)| transaction.move_own(from, to.clone()));
     Ok(files)
 }

@@ -12,13 +12,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::Contents;
+use crate::builds::copy::{copy, files_to_copy};
 use crate::builds::layout;
 use crate::builds::{self, Assessor};
 use crate::manifest::Profile;
-use crate::project::{MANIFEST, Project};
+use crate::project::Project;
 use crate::releases::dist::{self, Options};
-use crate::series;
-use crate::sources::crates::{cargo_configs, cargo_home};
+use crate::sources::crates::cargo_home;
 use crate::system::digest::Sha256;
 pub use crate::system::disk::normalized;
 use crate::system::disk::{self, At};
@@ -55,9 +55,10 @@ const LAUNCHERS: [&str; 3] =
 
 /// Builds twice and compares, or builds once and compares with `published`.
 pub fn reproduce(project: &Project, profile: &Profile, published: Option<&Contents>, keep: bool) -> Result<()> {
-    Assessor::new(project).check_tools(&project.manifest.build_order(&profile.components))?;
+    let (assessor, components) = (Assessor::new(project), project.manifest.build_order(&profile.components));
+    assessor.check_tools(&components)?;
     profile.sources.iter().try_for_each(|name| fetch::source(project, &project.manifest.sources[name]))?;
-    let files = files_to_copy(project, profile)?;
+    let files = files_to_copy(&assessor, &components)?;
     let scratch = tempfile::Builder::new().prefix("d4r-forge-").disable_cleanup(keep).tempdir();
     let scratch = scratch.context("cannot create a temporary folder")?;
     if keep {
@@ -126,72 +127,6 @@ fn compare_with_published(
     Ok(difference)
 }
 
-/// The project without what git ignores or a build has made, and all else that the profile is known to read.
-fn files_to_copy(project: &Project, profile: &Profile) -> Result<BTreeSet<PathBuf>> {
-    let (assessor, root) = (Assessor::new(project), &project.root);
-    let mut skipped = ["build", "dist", "target"].map(|name| root.join(name)).to_vec();
-    skipped.push(project.cache.root().into());
-    let mut walk = ignore::WalkBuilder::new(root);
-    walk.standard_filters(false).git_ignore(true).require_git(false);
-    walk.filter_entry(move |entry| entry.file_name() != ".git" && !skipped.iter().any(|path| path == entry.path()));
-    let mut files = vec![root.join(MANIFEST)];
-    for entry in walk.build() {
-        files.push(entry.context("cannot read the project")?.into_path());
-    }
-    for component in project.manifest.build_order(&profile.components) {
-        files.extend(assessor.input_files(component)?);
-    }
-    for folder in profile.sources.iter().flat_map(|name| series::folders(project, &project.manifest.sources[name])) {
-        files.extend(if folder.exists() { disk::files_below(&folder)? } else { Vec::new() });
-    }
-    let home = cargo_home();
-    files.extend(cargo_configs(root).into_iter().filter(|file| file.parent() != home.as_deref()));
-    files.extend(root.ancestors().flat_map(|up| ["rust-toolchain.toml", "rust-toolchain"].map(|name| up.join(name))));
-    let is_wanted =
-        |file: &&PathBuf| (file.is_file() || file.is_dir() || file.is_symlink()) && !assessor.is_product(file);
-    Ok(files.iter().filter(is_wanted).map(|file| normalized(file)).collect())
-}
-
-/// Copies the files into `folder`, and gives the copy's root. Those from outside the project keep their way to it.
-fn copy(project: &Project, files: &BTreeSet<PathBuf>, folder: &Path, umask: u16) -> Result<PathBuf> {
-    let holds_all = |above: &&Path| files.iter().all(|file| file.starts_with(above));
-    let shared = project.root.ancestors().find(holds_all).unwrap_or(&project.root);
-    let mut links = BTreeSet::new();
-    for (file, inside) in files.iter().filter_map(|file| Some((file, file.strip_prefix(shared).ok()?))) {
-        // What was reached through a link is there once the link is.
-        if file.ancestors().any(|above| links.contains(above)) {
-            continue;
-        }
-        let (target, found) = (folder.join(inside), file.symlink_metadata().at("inspect", file)?);
-        disk::make_parent(&target)?;
-        if found.is_dir() {
-            disk::make_folder(&target)?;
-        } else if found.is_symlink() && cfg!(unix) {
-            let mut to = file.read_link().at("read", file)?;
-            let reached = normalized(&file.with_file_name(&to));
-            if file.exists() && !files.contains(&reached) {
-                to = reached;
-            }
-            disk::create_link(&target, to.as_os_str().as_encoded_bytes()).at("create", &target)?;
-            links.insert(file.as_path());
-        } else {
-            fs::copy(file, &target).at("copy", file)?;
-            set_mode(&target, disk::is_executable(&found) == Some(true), umask).at("write", &target)?;
-        }
-    }
-    Ok(normalized(&folder.join(project.root.strip_prefix(shared)?)))
-}
-
-#[cfg_attr(not(unix), expect(unused_variables, reason = "Windows has no modes"))]
-fn set_mode(path: &Path, executable: bool, umask: u16) -> std::io::Result<()> {
-    #[cfg(unix)]
-    {
-        let mode = if executable { 0o777 } else { 0o666 } & !u32::from(umask);
-        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))?;
-    }
-    Ok(())
-}
-
 /// Fills `folder` with links to all that is in cargo's home, so that it has the same crates under another path.
 fn mirror_cargo_home(folder: &Path) -> Result<()> {
     disk::make_folder(folder)?;
@@ -258,6 +193,6 @@ pub fn build_here(project: &Project, profile: &Profile, umask: u16, jobs: usize)
     #[cfg(unix)]
     rustix::process::umask(rustix::fs::Mode::from_bits_truncate(umask as rustix::fs::RawMode));
     let _lock = project.lock()?;
-    builds::build(project, profile, jobs)?;
+    builds::build_for(project, profile, jobs, builds::Aim::Copy)?;
     dist::release(project, profile, &Options { allow_dirty: true, checks: false, key: None }).map(drop)
 }

@@ -121,7 +121,8 @@ impl<'a> Finder<'a> {
                     .hint("a range has two dots: `A..B`")
             );
         }
-        let last = history.resolve(if last.is_empty() { self.source.pin.track() } else { last })?;
+        let track = self.source.pin.track();
+        let last = history.resolve_for(if last.is_empty() { track } else { last }, track)?;
         let after = match (after, &self.source.pin) {
             (Some(""), Pin::Git(pin)) => Some(pin.rev),
             (Some(""), Pin::Archive(pin)) => pin
@@ -130,7 +131,7 @@ impl<'a> Finder<'a> {
                 .and_then(|tracked| tracked.from.as_deref())
                 .map(|from| history.resolve(from))
                 .transpose()?,
-            (after, _) => after.map(|after| history.resolve(after)).transpose()?,
+            (after, _) => after.map(|after| history.resolve_for(after, track)).transpose()?,
         };
         let Some(after) = after else {
             let snapshot = history.snapshot(last)?;

@@ -23,13 +23,14 @@ impl Signature {
         Self { name: "d4r-forge".into(), email: "d4r-forge@invalid".into(), time }
     }
 
-    fn parse(line: &str) -> Option<Self> {
-        let (name, rest) = line.split_once('<')?;
-        let (email, when) = rest.rsplit_once('>')?;
+    fn parse(line: &str) -> Self {
+        // Importers of old histories have written lines without an address, which git still reads.
+        let (name, rest) = line.split_once('<').unwrap_or((line, ">"));
+        let (email, when) = rest.rsplit_once('>').unwrap_or((rest, ""));
         let mut numbers = when.split_whitespace().map(|number| number.parse::<i64>().unwrap_or(0));
         let (seconds, zone) = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0) as i32);
         let time = Time { seconds, offset_minutes: zone / 100 * 60 + zone % 100 };
-        Some(Self { name: name.trim().into(), email: email.into(), time })
+        Self { name: name.trim().into(), email: email.into(), time }
     }
 }
 
@@ -72,8 +73,8 @@ impl Commit {
         Some(Self {
             tree: values("tree ").next()?.parse().ok()?,
             parents: values("parent ").map(|id| id.parse().ok()).collect::<Option<_>>()?,
-            author: Signature::parse(values("author ").next()?)?,
-            committer: Signature::parse(values("committer ").next()?)?,
+            author: Signature::parse(values("author ").next().unwrap_or_default()),
+            committer: Signature::parse(values("committer ").next().unwrap_or_default()),
             message: decode(message),
         })
     }

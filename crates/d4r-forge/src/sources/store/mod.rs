@@ -2,6 +2,7 @@
 
 mod commit;
 mod pack;
+mod repository;
 mod tree;
 mod view;
 
@@ -13,6 +14,7 @@ use d4r_patch::ObjectId;
 
 pub use self::commit::{Commit, Signature, split_message};
 pub use self::pack::{Discard, Kind, PackWriter, Sink};
+pub use self::repository::{Indexed, Repository};
 pub use self::tree::{Entry, FileTree, TreeItem, parse_tree};
 pub use self::view::TreeView;
 use crate::system::disk;
@@ -56,10 +58,22 @@ pub fn link_packs(from: &Path, to: &Path) -> Result<()> {
     for index in packs.iter().filter(|file| file.extension().is_some_and(|extension| extension == "idx")) {
         // Git takes a pack for present once it has an index, so that comes last.
         for file in [&index.with_extension("pack"), index] {
-            disk::link_or_copy(file, &to.join("objects/pack").join(file.file_name().unwrap_or_default()))?;
+            let linked = to.join("objects/pack").join(file.file_name().unwrap_or_default());
+            // Damage in the cache reaches its links, and mending the cache does not.
+            if linked.exists() && !pack::is_whole(&linked) {
+                disk::remove(&linked)?;
+            }
+            disk::link_or_copy(file, &linked)?;
         }
     }
     Ok(())
+}
+
+/// Whether each pack and index of a repository is as its checksum says; `None` if it has none.
+pub fn packs_are_whole(repository: &Path) -> Option<bool> {
+    let files = disk::children(&repository.join("objects/pack")).ok()?.into_iter();
+    let indices = files.filter(|file| file.extension().is_some_and(|extension| extension == "idx"));
+    indices.map(|index| pack::is_whole(&index) && pack::is_whole(&index.with_extension("pack"))).reduce(|a, b| a && b)
 }
 
 /// Our id as libgit2's.
@@ -115,6 +129,11 @@ impl Store {
     /// Whether the object is there.
     pub fn has(&self, id: ObjectId) -> bool {
         self.odb.exists(to_git(id))
+    }
+
+    /// `tip` and its first parents, as far as they are here.
+    pub fn first_parents(&self, tip: ObjectId) -> impl Iterator<Item = ObjectId> {
+        std::iter::successors(Some(tip), |id| self.commit(*id).ok()?.parents.first().copied())
     }
 
     /// A commit, parsed.

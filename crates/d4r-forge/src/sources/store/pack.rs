@@ -1,9 +1,11 @@
 //! Writes a git pack and its version 2 index, as `gitformat-pack(5)` describes them. No object is a delta.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 use d4r_patch::ObjectId;
@@ -12,7 +14,7 @@ use flate2::write::ZlibEncoder;
 use rayon::prelude::*;
 use sha1::{Digest, Sha1};
 
-use crate::system::disk::{self, At};
+use crate::system::disk::{self, At, Stat};
 
 /// An object's type, by its number in a pack.
 #[derive(Clone, Copy)]
@@ -192,6 +194,28 @@ fn seal(file: BufWriter<File>, length: u64, count: u32) -> io::Result<[u8; 20]> 
     let checksum: [u8; 20] = hasher.finalize().into();
     file.write_all(&checksum)?;
     Ok(checksum)
+}
+
+/// Whether a pack or an index ends in the SHA-1 of all before. A process reads a file for that only once.
+pub(super) fn is_whole(path: &Path) -> bool {
+    static CHECKED: Mutex<Vec<(OsString, [u64; 3])>> = Mutex::new(Vec::new());
+    let checked = || CHECKED.lock().unwrap_or_else(PoisonError::into_inner);
+    let check = || -> io::Result<bool> {
+        let mut file = File::open(path)?;
+        // The time of change is left out, as each new link moves it.
+        let Stat { size, modified, inode, .. } = Stat::of(&file.metadata()?);
+        let identity = (path.file_name().unwrap_or_default().to_owned(), [size, modified, inode]);
+        if cfg!(unix) && checked().contains(&identity) {
+            return Ok(true);
+        }
+        let (mut hasher, mut stated) = (Sha1::new(), [0; 20]);
+        io::copy(&mut io::BufReader::with_capacity(256 << 10, (&file).take(size.saturating_sub(20))), &mut hasher)?;
+        file.read_exact(&mut stated)?;
+        let is_whole = stated == <[u8; 20]>::from(hasher.finalize());
+        checked().extend(is_whole.then_some(identity));
+        Ok(is_whole)
+    };
+    check().unwrap_or(false)
 }
 
 fn index(objects: &BTreeMap<ObjectId, (u64, u32)>, pack_checksum: [u8; 20]) -> Vec<u8> {

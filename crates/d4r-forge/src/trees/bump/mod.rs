@@ -1,4 +1,7 @@
 //! `bump`: moves a pin and rebases the series. The project's files change together, at the very end.
+//!
+//! A resolution is made safe before anything else happens: one transaction puts it into the bump's state and takes it
+//! off the tree's work. From there on, a run that is cut short is simply done again.
 
 mod stop;
 mod target;
@@ -13,15 +16,15 @@ use crate::manifest::{self, Pin, Source};
 use crate::project::transaction::Transaction;
 use crate::project::{MANIFEST, Project};
 use crate::series::patched::Patched;
-use crate::series::{self, Draft, Keep, Series, Step};
-use crate::sources::Snapshot;
+use crate::series::{self, Draft, Keep, Series, Step, markers};
 use crate::sources::history::History;
 use crate::sources::store::{Discard, Sink, TreeView};
+use crate::sources::{Snapshot, identity};
 use crate::system::disk::At;
 use crate::system::error::{fail, usage};
 use crate::system::{disk, report};
-use crate::trees::gitlink;
 use crate::trees::prepare::{self, OnWork, Plan, Tree};
+use crate::trees::sequel;
 
 /// Bumps `source` to `revision`, or with `dry_run` only says what that would do. Gives a line for each change.
 pub fn start(project: &Project, source: &Source, revision: Option<&str>, dry_run: bool) -> Result<Vec<String>> {
@@ -34,29 +37,47 @@ pub fn start(project: &Project, source: &Source, revision: Option<&str>, dry_run
     if dry_run {
         return bump.preview();
     }
-    let (resolutions, conflicts) = Default::default();
-    bump.run(State { format: 1, manifest, inputs: bump.series.inputs(source), resolutions, step: 0, conflicts })
+    let ((resolutions, conflicts), inputs) = (Default::default(), bump.series.inputs(source));
+    bump.run(State { format: 1, manifest, inputs, resolutions, step: 0, conflicts, is_resolved: false })
 }
 
 /// Goes on from the conflict that the user has resolved.
 pub fn resume(project: &Project, source: Option<&Source>) -> Result<Vec<String>> {
     let (source, mut state) = stopped(project, source)?;
-    let Tree::Ours(survey) = Tree::survey(&project.tree(&source.name))? else { bail!("the tree has lost its record") };
     state.check(&Series::load(project, source)?.inputs(source))?;
-    state.resolve(&survey)?;
-    stop::keep_commits(&survey)?;
     let pin = manifest::parse(state.manifest.as_bytes())?.source(&source.name)?.pin.clone();
-    Bump::new(project, source, Source { pin, ..source.clone() })?.run(state)
+    let bump = Bump::new(project, source, Source { pin, ..source.clone() })?;
+    if !state.is_resolved {
+        let Tree::Ours(survey) = Tree::survey(&project.tree(&source.name))? else {
+            bail!("the tree has lost its record")
+        };
+        let left = fail("the tree is no longer at the conflict").hint("run `d4r-forge bump --abort`");
+        // Release 0.1.0 did not record the step.
+        let inputs = bump.series.inputs(&bump.new);
+        let stops = [inputs.clone().stopped_at(state.step), inputs.unfinished()];
+        ensure!(stops.contains(&survey.record.inputs) && !survey.interrupted, left);
+        let earlier = state.resolutions.range(..state.step).map(|(step, files)| (*step, files.clone())).collect();
+        let (upstream, meant) = (bump.rebase(&earlier, &mut Discard)?.tree, markers::meant(&bump.steps));
+        let sides = |path: &[u8]| {
+            let text = upstream.read(path)?.map(|file| file.content).unwrap_or_default();
+            Ok([&text[..], b"\n", &meant].concat())
+        };
+        let mut transaction = Transaction::default();
+        state.resolve(&survey, &sides, &mut transaction)?;
+        transaction.commit(project)?;
+    }
+    bump.run(state)
 }
 
-/// Gives up, and prepares the tree at the old pin. What the user has edited meanwhile is saved.
+/// Gives up, and prepares the tree at the old pin. What the user has edited or resolved meanwhile is saved.
 pub fn abort(project: &Project, source: Option<&Source>) -> Result<()> {
     let (source, state) = stopped(project, source)?;
     let root = project.tree(&source.name);
-    let is_edited = matches!(Tree::survey(&root)?, Tree::Ours(survey) if !survey.changes()?.is_empty());
-    let has_work = is_edited || state.resolutions.len() > 1;
-    prepare::prepare(project, source, if has_work { OnWork::Save } else { OnWork::Absorbed })?;
-    State::remove(&root)
+    prepare::prepare(project, source, OnWork::Absorbed)?;
+    match state.is_resolved || state.resolutions.len() > 1 {
+        true => prepare::save_bump(project, &root, &project.place_to_save(&source.name)),
+        false => disk::remove(&root.join(".git").join(prepare::BUMP_FILE)),
+    }
 }
 
 fn stopped<'a>(project: &'a Project, named: Option<&'a Source>) -> Result<(&'a Source, State)> {
@@ -175,8 +196,12 @@ impl<'a> Bump<'a> {
         let drafts = (Snapshot::of(project, &new.pin)?, rebased.drafts.as_slice());
         let written = series::rewrite(project, new, (series, steps), drafts, Keep::IfExact, &mut transaction)?;
         lines.extend(written.into_iter().filter(|line| !line.starts_with("removed")));
-        transaction
-            .write(project.root.join(MANIFEST), manifest::repin(&manifest_bytes(project)?, &new.name, &new.pin)?);
+        series.ensure_current(project, self.old)?;
+        // The rest of the manifest may have been edited meanwhile, and stays so.
+        let text = manifest_bytes(project)?;
+        let is_same = identity(&manifest::parse(&text)?.source(&new.name)?.pin) == identity(&self.old.pin);
+        ensure!(is_same, fail(format!("the pin of {} has changed meanwhile", new.name)).hint("nothing was written"));
+        transaction.write(project.root.join(MANIFEST), manifest::repin(&text, &new.name, &new.pin)?);
         lines.push(format!("moved {} from {} to {}", new.name, self.old.pin, new.pin));
         Ok((transaction, lines))
     }
@@ -206,17 +231,28 @@ impl<'a> Bump<'a> {
         )
     }
 
+    /// Deals with what was done in the tree while the bump was at work. A new bump stops for it. One that holds
+    /// resolutions must be able to end, so it saves that work.
+    fn settle_tree(&self, state: &State) -> Result<()> {
+        let tree = Tree::survey(&self.project.tree(&self.new.name))?;
+        match tree {
+            Tree::Ours(survey) if state.is_resolved => prepare::save_work(self.project, &self.new.name, survey),
+            tree => prepare::stop_for(self.project, self.old, &tree.work(), OnWork::Stop),
+        }
+    }
+
     fn run(&self, mut state: State) -> Result<Vec<String>> {
         let (project, name) = (self.project, &self.new.name);
         let root = project.tree(name);
         let rebased = self.rebase(&state.resolutions, &mut Discard)?;
         let Some((step, Merged { changes, conflicts })) = rebased.conflict else {
-            let (transaction, mut lines) = self.finish(rebased)?;
-            transaction.commit(project)?;
-            lines.extend(gitlink::update(project, &self.new)?.then(|| format!("staged the submodule entry {name}")));
-            let prepared = prepare::prepare(project, &self.new, OnWork::Absorbed).and_then(|_| State::remove(&root));
-            prepared.inspect_err(|_| lines.iter().for_each(report::result))?;
-            return Ok(lines);
+            // All waiting comes before the last look at the tree.
+            let tree = self.rebase(&state.resolutions, &mut Discard)?.tree;
+            Plan::around(project, &self.new.pin, tree).with_context(|| format!("cannot get the source {name}"))?;
+            let (mut transaction, lines) = self.finish(rebased)?;
+            self.settle_tree(&state)?;
+            State::remove_in(&root, &mut transaction)?;
+            return sequel::commit(project, &self.new, transaction, true, lines);
         };
         // Better now than after the user has resolved every conflict.
         self.check_overlay(
@@ -228,17 +264,23 @@ impl<'a> Bump<'a> {
         proposal.add(changes);
         let drafts = conflicts.iter().filter(|conflict| conflict.draft.is_some());
         proposal.add(drafts.map(|conflict| Change { path: conflict.path.clone(), file: conflict.draft.clone() }));
-        let inputs = self.series.inputs(&self.new).unfinished();
-        prepare::install(project, &self.new, Tree::survey(&root)?, inputs, OnWork::Absorbed, |sink| {
-            let mut tree = self.rebase(&state.resolutions, sink)?.tree;
-            tree.change(proposal.changes()?, sink)?;
-            Plan::around(project, &self.new.pin, tree)
-        })?;
-        state.resolutions.insert(step, proposal);
-        (state.step, state.conflicts) =
-            (step, conflicts.iter().map(|conflict| conflict.path.as_bytes().to_vec()).collect());
-        state.save(&root)?;
+        let (inputs, tree) = (self.series.inputs(&self.new).stopped_at(step), Tree::survey(&root)?);
+        // A run that was cut short may have got this far, and the user may have begun on the conflict.
+        let is_there =
+            matches!(&tree, Tree::Ours(it) if state.is_resolved && it.record.inputs == inputs && !it.interrupted);
+        if !is_there {
+            let on_work = if state.is_resolved { OnWork::Absorbed } else { OnWork::Stop };
+            prepare::install(project, &self.new, tree, inputs, on_work, |sink| {
+                let mut tree = self.rebase(&state.resolutions, sink)?.tree;
+                tree.change(proposal.changes()?, sink)?;
+                Plan::around(project, &self.new.pin, tree)
+            })?;
+        }
         stop::mark_conflicts(&root, &conflicts)?;
+        state.resolutions.insert(step, proposal);
+        (state.step, state.is_resolved) = (step, false);
+        state.conflicts = conflicts.iter().map(|conflict| conflict.path.as_bytes().to_vec()).collect();
+        state.save(&root)?;
         let hint = format!(
             "resolve it in {}, then run `d4r-forge bump --continue`; or give up with `--abort`",
             project.show(&root)

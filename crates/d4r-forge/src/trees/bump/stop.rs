@@ -1,18 +1,19 @@
 //! A bump that has stopped at a conflict: the tree that the user works in, and the state that `--continue` reads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use bstr::ByteSlice;
-use d4r_patch::{CLOSING_MARKER, Change, Conflict, File, Mode, OPENING_MARKER, TreePath};
+use d4r_patch::{Change, Conflict, File, Mode, ObjectId, TreePath};
 use serde::{Deserialize, Serialize};
 
-use crate::series::Inputs;
-use crate::sources::store;
+use crate::project::transaction::Transaction;
+use crate::series::{Inputs, markers};
+use crate::sources::store::{self, Entry, Kind, PackWriter, Sink};
 use crate::system::error::fail;
 use crate::system::{disk, report};
-use crate::trees::prepare::{BUMP_FILE, Survey};
+use crate::trees::prepare::{BUMP_FILE, RESOLUTIONS, Survey};
 
 /// Files by their paths, each as its mode and its content; `None` for one that is deleted. Bytes are in hex.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -53,6 +54,9 @@ pub struct State {
     pub step: usize,
     /// The files that it conflicts in.
     pub conflicts: Vec<Vec<u8>>,
+    /// Whether `step` is resolved, and the tree has yet to be brought to the next stop.
+    #[serde(default)]
+    pub is_resolved: bool,
 }
 
 fn path(root: &Path) -> PathBuf {
@@ -69,30 +73,56 @@ impl State {
         disk::write_json(&path(root), self)
     }
 
-    pub fn remove(root: &Path) -> Result<()> {
-        disk::remove(&path(root))
+    /// Has `transaction` write the state, and the waiting step's files in a form that a person can read.
+    pub fn save_in(&self, root: &Path, transaction: &mut Transaction) -> Result<()> {
+        let folder = root.join(".git").join(RESOLUTIONS).join((self.step + 1).to_string());
+        for Change { path, file } in self.resolutions.get(&self.step).map_or(Ok(Vec::new()), Files::changes)? {
+            transaction.set_own(disk::join(&folder, path.as_bytes())?, file.map(|file| file.content.to_vec()));
+        }
+        transaction.set_own(path(root), Some(serde_json::to_vec_pretty(self)?));
+        Ok(())
     }
 
-    /// Takes the tree as the user has left it for the waiting step's resolution, if it looks like one.
-    pub fn resolve(&mut self, survey: &Survey) -> Result<()> {
-        let index = store::open_repository(&survey.root)?.index()?;
-        let has_stage = |path: &[u8], stage| path.to_path().is_ok_and(|path| index.get_path(path, stage).is_some());
-        let edits = survey.changes()?;
-        let mut open = Vec::new();
-        for path in &self.conflicts {
-            let text = std::fs::read(disk::join(&survey.root, path)?).unwrap_or_default();
-            let is_untouched = !edits.iter().any(|change| change.path.as_bytes() == path);
-            if text.lines().any(|line| line == OPENING_MARKER.as_bytes() || line == CLOSING_MARKER.as_bytes()) {
-                open.push(format!("{} still has conflict markers", path.as_bstr()));
-            } else if is_untouched && (1..=3).any(|stage| has_stage(path, stage)) {
+    /// Has `transaction` end the bump.
+    pub fn remove_in(root: &Path, transaction: &mut Transaction) -> Result<()> {
+        let folder = root.join(".git").join(RESOLUTIONS);
+        let resolutions = if folder.exists() { disk::files_below(&folder)? } else { Vec::new() };
+        resolutions.into_iter().chain([path(root)]).for_each(|file| transaction.set_own(file, None));
+        Ok(())
+    }
+
+    /// Takes the tree as the user has left it for the waiting step's resolution, if it looks like one. `sides` gives
+    /// the texts that a file was merged from. Once `transaction` is through, the tree holds no work.
+    pub fn resolve(
+        &mut self,
+        survey: &Survey,
+        sides: &dyn Fn(&[u8]) -> Result<Vec<u8>>,
+        transaction: &mut Transaction,
+    ) -> Result<()> {
+        let (repository, edits, unmerged) = (survey.repository()?, survey.changes()?, survey.unmerged()?);
+        let indexed: BTreeSet<Vec<u8>> = repository.index()?.into_iter().map(|indexed| indexed.path).collect();
+        let mut resolution = self.resolutions.get(&self.step).cloned().unwrap_or_default();
+        resolution.add(edits.iter().cloned());
+        let (mut open, mut marked) = (survey.other_activity(), BTreeSet::new());
+        for Change { path, file } in resolution.changes()? {
+            let text = file.map(|file| file.content).unwrap_or_default();
+            if let Some(line) = markers::first_new(path.as_bytes(), &text, &[&sides(path.as_bytes())?]) {
+                open.push(format!("{path} still has conflict markers, at line {line}"));
+                marked.insert(path.as_bytes().to_vec());
+            }
+        }
+        for path in unmerged.difference(&marked) {
+            if !self.conflicts.contains(path) {
+                open.push(format!("{} is unmerged: `git add` it or `git rm` it", path.as_bstr()));
+            } else if !edits.iter().any(|change| change.path.as_bytes() == path) {
                 open.push(format!("{} is not settled: edit it, `git add` it or `git rm` it", path.as_bstr()));
             }
         }
-        for path in edits.iter().filter(|change| change.file.is_some()).map(|change| change.path.as_bytes()) {
-            if !survey.record.owner(path).prefix.is_empty() {
-                open.push(format!("{} lies in a submodule, which a patch cannot change", path.as_bstr()));
-            } else if !(0..=3).any(|stage| has_stage(path, stage)) {
-                open.push(format!("{} is new: `git add` it or remove it", path.as_bstr()));
+        for Change { path, file } in &edits {
+            if !survey.record.owner(path.as_bytes()).prefix.is_empty() {
+                open.push(format!("{path} lies in a submodule, which a patch cannot change"));
+            } else if file.is_some() && !indexed.contains(path.as_bytes()) {
+                open.push(format!("{path} is new: `git add` it or remove it"));
             }
         }
         if !open.is_empty() {
@@ -101,8 +131,12 @@ impl State {
                 anyhow!(report::some_of(open, 12, "\n")).context(fail("the conflict is not resolved yet").hint(hint))
             );
         }
-        self.resolutions.entry(self.step).or_default().add(edits);
-        Ok(())
+        self.resolutions.insert(self.step, resolution);
+        self.is_resolved = true;
+        self.save_in(&survey.root, transaction)?;
+        let entry = |file: File| Entry { mode: file.mode, id: ObjectId::of_blob(&file.content) };
+        let held = edits.into_iter().map(|change| (change.path.as_bytes().to_vec(), change.file.map(entry)));
+        survey.absorb(&held.collect(), keep_commits(survey)?, transaction)
     }
 
     /// Whether the project is as it was when the bump began, the source's pin and series at least.
@@ -116,14 +150,19 @@ impl State {
 
 /// Enters the conflicts in git's index, so that `git status`, `git diff` and `git mergetool` show them.
 pub fn mark_conflicts(root: &Path, conflicts: &[Conflict]) -> Result<()> {
-    let repository = store::open_repository(root)?;
-    let mut index = repository.index()?;
+    store::init();
+    let git = root.join(".git");
+    // On a copy, as a kill would leave git's lock on the index itself.
+    let copy = git.join("d4r-forge/index");
+    disk::remove(&disk::with_suffix(&copy, ".lock"))?;
+    disk::copy_as_it_is(&git.join("index"), &copy)?;
+    let (mut index, mut pack) = (git2::Index::open(&copy)?, PackWriter::new(&git)?);
     for conflict in conflicts {
         index.remove_path(conflict.path.as_bytes().to_path()?)?;
         for (stage, file) in (1u16..).zip(&conflict.sides).filter_map(|(stage, file)| Some((stage, file.as_ref()?))) {
             let id = match file.mode {
                 Mode::Gitlink => git2::Oid::from_str(&file.content.to_str_lossy())?,
-                _ => repository.blob(&file.content)?,
+                _ => store::to_git(pack.put(Kind::Blob, &file.content)?),
             };
             let (never, path) = (git2::IndexTime::new(0, 0), conflict.path.as_bytes().to_vec());
             let (ctime, mtime, mode, flags) = (never, never, file.mode.bits(), stage << 12);
@@ -144,19 +183,22 @@ pub fn mark_conflicts(root: &Path, conflicts: &[Conflict]) -> Result<()> {
             })?;
         }
     }
-    Ok(index.write()?)
+    pack.finish(&git)?;
+    index.write()?;
+    disk::rename(&copy, &git.join("index"))
 }
 
 /// A resolution goes into the patch under the patch's own message, so commits that the user has made get a branch.
-pub fn keep_commits(survey: &Survey) -> Result<()> {
-    let repository = store::open_repository(&survey.root)?;
-    let head = repository.refname_to_id("HEAD")?;
-    if head.to_string() != survey.record.head() {
-        let branch = format!("saved/bump-{:.8}", store::from_git(head));
-        repository.reference(&format!("refs/heads/{branch}"), head, true, "saved")?;
+/// Gives the last of them.
+fn keep_commits(survey: &Survey) -> Result<Option<ObjectId>> {
+    let repository = survey.repository()?;
+    let head = repository.resolve("HEAD").filter(|head| head.to_string() != survey.record.head());
+    if let Some(head) = head {
+        let branch = format!("saved/bump-{head:.8}");
+        repository.set_reference(&format!("refs/heads/{branch}"), head)?;
         report::warn(format_args!(
             "your commits' changes go into the patch; their messages stay on the branch {branch}"
         ));
     }
-    Ok(())
+    Ok(head)
 }

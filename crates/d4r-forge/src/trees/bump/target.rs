@@ -15,7 +15,8 @@ use crate::system::error::{fail, usage};
 pub fn resolve(project: &Project, source: &Source, revision: Option<&str>) -> Result<Pin> {
     Ok(match &source.pin {
         Pin::Git(pin) => {
-            let rev = History::new(project, &pin.url).resolve(revision.unwrap_or(source.pin.track()))?;
+            let rev = History::new(project, &pin.url)
+                .resolve_for(revision.unwrap_or(source.pin.track()), source.pin.track())?;
             Pin::Git(GitPin { rev, ..pin.clone() })
         }
         Pin::Crate(pin) => {

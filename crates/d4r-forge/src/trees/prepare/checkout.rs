@@ -38,9 +38,10 @@ pub(super) fn create(root: &Path, plan: &Plan, pack: PackWriter, inputs: Inputs)
     Ok(record)
 }
 
-/// Brings a surveyed tree to the plan. Files that are right already are not touched.
+/// Brings a tree that holds no work to the plan. Files that are right already are not touched, and one that has
+/// changed since the survey stops it.
 pub(super) fn update(survey: Survey, plan: &Plan, pack: PackWriter, inputs: Inputs, scratch: &Path) -> Result<Record> {
-    let Survey { root, record: old, edits, interrupted, .. } = survey;
+    let Survey { root, record: old, interrupted, .. } = survey;
     let mut record = Record::planned(plan, inputs);
     pack.finish(&root.join(".git"))?;
     if interrupted {
@@ -58,20 +59,19 @@ pub(super) fn update(survey: Survey, plan: &Plan, pack: PackWriter, inputs: Inpu
             disk::rename(&git, &retired.join(disk::children(&retired)?.len().to_string()))?;
         }
     }
-    // Work that was committed and exported is in the plan again, under other commit ids.
-    let leaving = old.items.iter().map(|item| item.path.as_bytes()).chain(edits.keys().map(Vec::as_slice));
-    let leaving: BTreeSet<&[u8]> = leaving.filter(|path| record::find(&plan.items, path).is_none()).collect();
-    leaving.into_iter().rev().try_for_each(|path| remove_item(&root, path))?;
+    for item in old.items.iter().rev().filter(|item| record::find(&plan.items, item.path.as_bytes()).is_none()) {
+        remove_item(&root, item.path.as_bytes(), &old)?;
+    }
 
     let mut arriving = Vec::new();
     for item in &mut record.items {
         let path = item.path.as_bytes();
         match record::find(&old.items, path).filter(|before| before.same_content(item)) {
-            Some(before) if !edits.contains_key(path) => item.stat = before.stat,
+            Some(before) if before.stat != Stat::default() => item.stat = before.stat,
             _ => arriving.push(item),
         }
     }
-    write_items(&root, plan, arriving, Some(scratch))?;
+    write_items(&root, plan, arriving, Some((scratch, &old)))?;
     complete(&root, plan, &mut record, scratch)?;
     disk::remove(&Record::journal_path(&root))?;
     repository::tidy(&root.join(".git"));
@@ -111,8 +111,16 @@ pub(super) fn obstacles(survey: &Survey, plan: &Plan) -> Result<BTreeSet<Vec<u8>
     Ok(obstacles)
 }
 
+/// Fails unless what is `found` at `file` is what the forge wrote there. This is the last look before it goes.
+fn ensure_ours(file: &Path, found: &fs::Metadata, path: &[u8], old: &Record) -> Result<()> {
+    let is_ours =
+        |item: &Item| item.stat == Stat::of(found) || super::scan::matches(file, found, item).unwrap_or(false);
+    ensure!(record::find(&old.items, path).is_some_and(is_ours), "{} has just been edited", path.as_bstr());
+    Ok(())
+}
+
 /// Removes a file, and the folders that this leaves empty.
-fn remove_item(root: &Path, path: &[u8]) -> Result<()> {
+fn remove_item(root: &Path, path: &[u8], old: &Record) -> Result<()> {
     // The user may have put a link where one of its folders was.
     for folder in folders_above(path) {
         if !disk::look(&disk::join(root, folder)?)?.is_some_and(|found| found.is_dir()) {
@@ -120,7 +128,8 @@ fn remove_item(root: &Path, path: &[u8]) -> Result<()> {
         }
     }
     let file = disk::join(root, path)?;
-    if disk::look(&file)?.is_some_and(|found| !found.is_dir()) {
+    if let Some(found) = disk::look(&file)?.filter(|found| !found.is_dir()) {
+        ensure_ours(&file, &found, path, old)?;
         disk::remove(&file)?;
     }
     for folder in file.ancestors().take_while(|folder| *folder != root) {
@@ -142,12 +151,13 @@ fn make_folders<'a>(root: &Path, folders: impl Iterator<Item = &'a [u8]>) -> Res
     Ok(())
 }
 
-/// Writes the items and notes their figures. With `scratch`, each appears in one step, over what is there.
-fn write_items(root: &Path, plan: &Plan, items: Vec<&mut Item>, scratch: Option<&Path>) -> Result<()> {
+/// Writes the items and notes their figures. With a scratch folder and the old record, each appears in one
+/// step, over what is there.
+fn write_items(root: &Path, plan: &Plan, items: Vec<&mut Item>, update: Option<(&Path, &Record)>) -> Result<()> {
     let (submodules, mut files): (Vec<_>, Vec<_>) =
         items.into_iter().partition(|item| item.entry.mode == Mode::Gitlink);
-    for item in submodules.iter().filter(|_| scratch.is_some()) {
-        remove_item(root, item.path.as_bytes())?;
+    if let Some((_, old)) = update {
+        submodules.iter().try_for_each(|item| remove_item(root, item.path.as_bytes(), old))?;
     }
     let paths = submodules.iter().chain(&files).map(|item| item.path.as_bytes());
     make_folders(root, paths.flat_map(folders_above).chain(submodules.iter().map(|item| item.path.as_bytes())))?;
@@ -156,18 +166,22 @@ fn write_items(root: &Path, plan: &Plan, items: Vec<&mut Item>, scratch: Option<
     let now = SystemTime::now();
     files.par_iter_mut().enumerate().with_min_len(16).try_for_each(|(index, item)| {
         let target = disk::join(root, item.path.as_bytes())?;
-        let Some(scratch) = scratch else {
+        let Some((scratch, old)) = update else {
             item.stat = write_item(&target, plan, item, now)?;
             return Ok(());
         };
         match disk::look(&target)? {
             Some(found) if super::scan::matches(&target, &found, item)? => {}
-            found => {
+            _ => {
                 let staged = scratch.join(format!("file-{index}"));
                 write_item(&staged, plan, item, now)?;
-                if found.is_some_and(|found| found.is_dir()) {
-                    ensure!(disk::files_below(&target)?.is_empty(), "the folder {} is in the way", item.path);
-                    disk::remove(&target)?;
+                match disk::look(&target)? {
+                    Some(found) if found.is_dir() => {
+                        ensure!(disk::files_below(&target)?.is_empty(), "the folder {} is in the way", item.path);
+                        disk::remove(&target)?;
+                    }
+                    Some(found) => ensure_ours(&target, &found, item.path.as_bytes(), old)?,
+                    None => {}
                 }
                 fs::rename(&staged, &target).at("write", &target)?;
             }
@@ -188,10 +202,7 @@ fn write_item(path: &Path, plan: &Plan, item: &Item, now: SystemTime) -> Result<
     match item.large.and(owner.large_files.get(&item.entry.id)) {
         Some((pointer, cached)) => {
             let (hash, _) = File::open(cached).and_then(|large| Sha256::copy(large, &file)).at("copy", cached)?;
-            if hash != pointer.sha256 {
-                disk::remove(cached)?;
-                anyhow::bail!("the cached Git LFS file for {} was damaged; the next run fetches it again", item.path);
-            }
+            ensure!(hash == pointer.sha256, "the cached Git LFS file for {} has just changed", item.path);
         }
         None => owner.patched.with_content(inside, item.entry, |bytes| file.write_all(bytes))?.at("write", path)?,
     }

@@ -3,7 +3,12 @@
 //! The result is worked out in memory first (a [`Plan`]), so a patch that fails changes nothing. A [`Record`] in the
 //! tree's `.git` says what the forge wrote; whatever differs from it is the user's work (a [`Survey`]). Only the
 //! files that differ between record and plan are written, under a journal that lets the next run finish the job.
+//! The tree is surveyed again once the plan is made, as a download may have taken long, and each file is looked at
+//! once more just before it is replaced.
 
+mod absorb;
+mod activity;
+mod belongings;
 mod checkout;
 mod leftovers;
 mod plan;
@@ -15,21 +20,23 @@ mod scan;
 mod survey;
 mod uncommitted;
 
-use std::path::Path;
-
 use anyhow::{Context, Result, anyhow};
 
+pub use self::absorb::Held;
+use self::activity::Activity;
+pub use self::belongings::Belongings;
 pub use self::plan::Plan;
 pub use self::record::Record;
-pub use self::repository::{BRANCH, BUMP_FILE, UPSTREAM_BRANCH};
-pub use self::rescue::{move_tree, saved_folder};
+pub use self::repository::{BRANCH, BUMP_FILE, RESOLUTIONS, UPSTREAM_BRANCH};
+pub use self::rescue::{move_tree, save_bump, save_work, saved_folder};
 pub use self::survey::{Survey, Tree};
 use crate::manifest::Source;
 use crate::project::Project;
 use crate::series::patched::Patched;
 use crate::series::{Inputs, Series};
 use crate::sources::Snapshot;
-use crate::sources::store::{Damaged, PackWriter, Sink};
+use crate::sources::limits::{self, Usage};
+use crate::sources::store::{PackWriter, Sink};
 use crate::system::error::fail;
 use crate::system::{disk, report};
 
@@ -42,9 +49,9 @@ pub enum OnWork {
     KeepIfCurrent,
     /// Save it elsewhere, and go on.
     Save,
-    /// Go on over commits, which the caller has turned into patches. Anything else stops it.
+    /// Save commits on a branch, and go on. Anything else stops it.
     Exported,
-    /// Overwrite it: the caller has taken it all into the new tree.
+    /// Like `Save`, but a stopped bump stays: the caller has taken in what it knew of, and removes the bump itself.
     Absorbed,
 }
 
@@ -52,27 +59,11 @@ pub enum OnWork {
 pub fn prepare(project: &Project, source: &Source, on_work: OnWork) -> Result<Survey> {
     let series = Series::load(project, source)?;
     series.warn();
-    let attempt = || prepare_series(project, source, &series, on_work);
-    attempt().or_else(|error| match damaged_snapshot(project, &error) {
-        Some(snapshot) => {
-            report::warn(format_args!("{} is damaged, and is fetched again", snapshot.display()));
-            disk::remove(snapshot)?;
-            attempt()
-        }
-        None => Err(error),
-    })
-}
-
-fn damaged_snapshot<'a>(project: &Project, error: &'a anyhow::Error) -> Option<&'a Path> {
-    let damaged = error.chain().find_map(|cause| cause.downcast_ref::<Damaged>())?;
-    Some(damaged.repository.as_path()).filter(|repository| repository.starts_with(project.cache.root()))
-}
-
-fn prepare_series(project: &Project, source: &Source, series: &Series, on_work: OnWork) -> Result<Survey> {
     let (root, inputs) = (project.tree(&source.name), series.inputs(source));
     let tree = match Tree::survey(&root)? {
         Tree::Ours(mut survey) if survey.record.inputs == inputs && !survey.interrupted => {
             if !survey.has_work() || on_work == OnWork::KeepIfCurrent {
+                check_limits(project, &survey.record)?;
                 survey.refresh()?;
                 return Ok(survey);
             }
@@ -85,7 +76,7 @@ fn prepare_series(project: &Project, source: &Source, series: &Series, on_work: 
         let cannot_get = || format!("cannot get the source {}", source.name);
         let pinned = Snapshot::of(project, &source.pin).and_then(|snapshot| Patched::new(project, snapshot));
         let mut patched = pinned.with_context(cannot_get)?;
-        notes = patched.apply(project, source, series, sink)?;
+        notes = patched.apply(project, source, &series, sink)?;
         Plan::around(project, &source.pin, patched).with_context(cannot_get)
     })?;
     notes.iter().for_each(|note| report::step("note:", note));
@@ -93,6 +84,14 @@ fn prepare_series(project: &Project, source: &Source, series: &Series, on_work: 
     parts.extend((!series.overlay.is_empty()).then(|| report::count(series.overlay.len(), "overlay file")));
     report::step("prepared", format_args!("{} in {}: {}", source.name, project.show(&root), parts.join(", ")));
     Ok(survey)
+}
+
+/// The limits may have been lowered since the tree was prepared.
+fn check_limits(project: &Project, record: &Record) -> Result<()> {
+    let (limits, mut usage) = (&project.manifest.limits, Usage::default());
+    record.items.iter().for_each(|item| usage.see(item.stat.size, &item.path));
+    limits::within(record.items.len() as u64, limits.entries, "the tree has more entries", "entries")?;
+    usage.check(limits)
 }
 
 /// Brings the source's surveyed `tree` to what `plan` makes, and records `inputs` as its origin.
@@ -104,33 +103,35 @@ pub fn install(
     on_work: OnWork,
     plan: impl FnOnce(&mut dyn Sink) -> Result<Plan>,
 ) -> Result<Survey> {
-    let work = match (&tree, on_work) {
-        (Tree::Ours(survey), OnWork::Exported) => survey.uncommitted()?,
-        (Tree::Ours(_), OnWork::Absorbed) => Vec::new(),
-        (tree, _) => tree.work(),
+    let check = |tree: &Tree| match (tree, on_work) {
+        (Tree::Ours(survey), OnWork::Exported) => stop_for(project, source, &survey.uncommitted()?, on_work),
+        (tree, _) => stop_for(project, source, &tree.work(), on_work),
     };
-    stop_for(project, source, &work, on_work)?;
+    check(&tree)?;
     let (root, scratch) = (project.tree(&source.name), Scratch::new(project, source)?);
     let mut pack = PackWriter::new(&scratch.0)?;
     let plan = plan(&mut pack)?;
+    let tree = Tree::survey(&root)?;
+    check(&tree)?;
 
-    let Tree::Ours(survey) = tree else {
-        let staged = scratch.0.join("tree");
-        let record = checkout::create(&staged, &plan, pack, inputs)?;
-        match tree {
-            Tree::Foreign => rescue::move_tree(project, &source.name)?,
-            _ => disk::if_present(std::fs::remove_dir(&root)).map(drop)?,
+    let survey = match tree {
+        Tree::Ours(survey) if !survey.activity.contains(&(Vec::new(), Activity::Unreadable)) => survey,
+        tree => {
+            let staged = scratch.0.join("tree");
+            let record = checkout::create(&staged, &plan, pack, inputs)?;
+            match tree {
+                Tree::Missing => disk::if_present(std::fs::remove_dir(&root)).map(drop)?,
+                _ => rescue::move_tree(project, &source.name)?,
+            }
+            disk::rename(&staged, &root)?;
+            return Ok(Survey::clean(root, record));
         }
-        disk::rename(&staged, &root)?;
-        return Ok(Survey::clean(root, record));
     };
     let obstacles = checkout::obstacles(&survey, &plan)?;
     let in_the_way = obstacles.iter().map(|path| format!("in the way: {}", String::from_utf8_lossy(path)));
     stop_for(project, source, &in_the_way.collect::<Vec<_>>(), on_work)?;
-    if on_work == OnWork::Save {
-        rescue::save(project, &source.name, &survey, &obstacles)?;
-    }
     let has_leftovers = survey.has_leftovers;
+    let survey = rescue::save(project, &source.name, survey, &obstacles, on_work == OnWork::Absorbed)?;
     let record = checkout::update(survey, &plan, pack, inputs, &scratch.0).with_context(|| {
         fail(format!("cannot update {}", project.show(&root))).hint("the next `d4r-forge prepare` finishes the job")
     })?;
@@ -141,7 +142,7 @@ pub fn install(
 
 /// Fails if there is `work` in the source's tree, unless it is to be saved.
 pub fn stop_for(project: &Project, source: &Source, work: &[String], on_work: OnWork) -> Result<()> {
-    if work.is_empty() || on_work == OnWork::Save {
+    if work.is_empty() || matches!(on_work, OnWork::Save | OnWork::Absorbed) {
         return Ok(());
     }
     let (name, tree) = (&source.name, project.show(&project.tree(&source.name)));

@@ -10,6 +10,7 @@ use bstr::ByteSlice;
 use d4r_patch::{Mode, ObjectId, TreePath};
 use serde::{Deserialize, Serialize};
 
+use crate::project::hidden::git_folder;
 use crate::series::Inputs;
 use crate::sources::store::Entry;
 use crate::system::digest::Sha256;
@@ -74,12 +75,12 @@ pub struct Record {
 impl Record {
     /// The record's file.
     pub fn path(root: &Path) -> PathBuf {
-        root.join(".git/d4r-forge/record")
+        git_folder(root).join("d4r-forge/record")
     }
 
     /// The record that an update is working towards. It exists only until that update is complete.
     pub(super) fn journal_path(root: &Path) -> PathBuf {
-        root.join(".git/d4r-forge/journal")
+        git_folder(root).join("d4r-forge/journal")
     }
 
     /// The record of a plan whose files have not been written yet.
@@ -118,6 +119,10 @@ impl Record {
     }
 
     pub(super) fn save(&self, path: &Path) -> Result<()> {
+        disk::write(path, self.to_bytes()?)
+    }
+
+    pub(super) fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = serde_json::to_vec(self).context("cannot encode the record")?;
         bytes.push(b'\n');
         for Item { path, entry, large, stat } in &self.items {
@@ -128,7 +133,7 @@ impl Record {
                 bytes.extend_from_slice(part);
             }
         }
-        disk::write(path, bytes)
+        Ok(bytes)
     }
 
     /// The commit that the forge checked out in the source's own repository.

@@ -4,11 +4,16 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use d4r_patch::{Mode, ObjectId, TreePath};
 
-use super::repository::{self, Activity, BRANCH, OPERATION_FILES};
+use super::absorb::Held;
+use super::activity::{Activity, OPERATION_FILES};
+use super::record::Record;
+use super::repository::{self, BRANCH, BUMP_FILE, RESOLUTIONS, UPSTREAM_BRANCH};
 use super::survey::{Edit, Survey};
 use crate::project::Project;
-use crate::sources::store;
+use crate::sources::store::{self, Commit, Entry, Kind, PackWriter, Repository, Signature, Sink};
 use crate::system::{disk, report};
 
 /// The folder that holds saved work. The forge never removes it.
@@ -16,71 +21,122 @@ pub fn saved_folder(project: &Project) -> PathBuf {
     project.build("saved")
 }
 
-/// A name below [`saved_folder`] that is not taken.
-fn new_place(project: &Project, source: &str) -> PathBuf {
-    let name = format!("{source}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"));
-    let names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}-{number}")));
-    names.map(|name| saved_folder(project).join(name)).find(|place| !place.exists()).expect("numbers do not run out")
-}
-
 /// Moves a whole tree aside.
 pub fn move_tree(project: &Project, source: &str) -> Result<()> {
-    let (tree, place) = (project.tree(source), new_place(project, source));
+    let (tree, place) = (project.tree(source), project.place_to_save(source));
     disk::rename(&tree, &place)?;
     report::warn(format_args!("saved {} as {}", project.show(&tree), project.show(&place)));
+    // Linked worktrees name the repository by its path.
+    if place.join(".git/worktrees").exists() {
+        let repaired = Repository::at(&place.join(".git"), &place).run(&["worktree", "repair"]);
+        repaired.err().inspect(|error| report::warn(format_args!("run `git worktree repair` there: {error:#}")));
+    }
     Ok(())
 }
 
-/// Saves commits and staged changes on branches, and moves edited, new and obstructing files to a folder.
-pub(super) fn save(project: &Project, source: &str, survey: &Survey, obstacles: &BTreeSet<Vec<u8>>) -> Result<()> {
-    let place = new_place(project, source);
+/// Moves a stopped bump's state out of the tree at `root`, and its resolutions into `place`.
+pub fn save_bump(project: &Project, root: &Path, place: &Path) -> Result<()> {
+    let (git, resolutions) = (root.join(".git"), place.join("resolutions"));
+    if disk::files_below(&git.join(RESOLUTIONS)).is_ok_and(|files| !files.is_empty()) {
+        disk::rename(&git.join(RESOLUTIONS), &resolutions)?;
+        report::warn(format_args!("saved the bump's resolutions in {}", project.show(&resolutions)));
+    }
+    disk::rename(&git.join(BUMP_FILE), &place.join("git-state").join(BUMP_FILE))
+}
+
+/// Saves all work in the tree but a stopped bump.
+pub fn save_work(project: &Project, source: &str, survey: Survey) -> Result<()> {
+    save(project, source, survey, &BTreeSet::new(), true).map(drop)
+}
+
+/// Saves commits and staged changes on branches, and edited, new and obstructing files in a folder. A stopped bump
+/// goes there too, unless it is to go on. The tree then holds no work.
+pub(super) fn save(
+    project: &Project,
+    source: &str,
+    survey: Survey,
+    obstacles: &BTreeSet<Vec<u8>>,
+    keep_bump: bool,
+) -> Result<Survey> {
+    let activity = survey.activity.iter().filter(|(_, activity)| !(keep_bump && *activity == Activity::Bump));
+    if activity.clone().next().is_none() && survey.edits.is_empty() && obstacles.is_empty() {
+        return Ok(survey);
+    }
+    let (root, place) = (&survey.root, project.place_to_save(source));
+    disk::make_folder(&place)?;
     let name = place.file_name().unwrap_or_default().to_string_lossy().replace(['~', '.'], "-");
-    for (prefix, activity) in &survey.activity {
-        let git = repository::folder(&survey.root, prefix)?;
-        let aside = repository::folder(&place, prefix)?.with_file_name("git-state");
-        let shown = project.show(git.parent().unwrap_or(&git));
-        if let Some(branch) =
-            save_activity(&git, *activity, &name, &aside).with_context(|| format!("cannot save the work in {shown}"))?
-        {
-            // Taking the name keeps a second run in the same second from taking it too.
-            disk::make_folder(&place)?;
-            report::warn(format_args!("saved {} on the branch {branch} of {shown}", activity.describe(b"")));
+    let mut record = survey.record_with(&save_files(project, &survey, obstacles, &place)?, None)?;
+    for (prefix, activity) in activity {
+        let (git, aside) = (
+            repository::folder(root, prefix)?,
+            place.join(disk::join(Path::new(""), &[prefix, &b"git-state"[..]].concat())?),
+        );
+        let (repository, shown) = (repository::open(root, prefix)?, project.show(git.parent().unwrap_or(&git)));
+        let move_aside = |names: &[&str]| {
+            let mut present = names.iter().filter(|name| git.join(name).exists());
+            present.try_for_each(|name| disk::rename(&git.join(name), &aside.join(name))).map(|()| (None, ""))
+        };
+        let (commit, suffix) = match activity {
+            Activity::Commits => Ok((repository.resolve("HEAD"), "")),
+            Activity::CommitsElsewhere => Ok((repository.resolve(BRANCH), "-patched")),
+            Activity::CommitsUpstream => Ok((repository.resolve(UPSTREAM_BRANCH), "-upstream")),
+            // An index with conflicts is no tree.
+            Activity::Staged => commit_index(&repository, &git).map(|id| (Some(id), "-staged")).or_else(|_| {
+                let index = git.join("index");
+                if index.exists() { disk::copy_as_it_is(&index, &aside.join("index")) } else { Ok(()) }
+                    .map(|()| (None, ""))
+            }),
+            Activity::Operation => move_aside(&OPERATION_FILES),
+            Activity::Bump => save_bump(project, root, &place).map(|()| (None, "")),
+            Activity::Unreadable if git.exists() => disk::rename(&git, &aside).map(|()| (None, "")),
+            Activity::Unreadable => Ok((None, "")),
+        }
+        .with_context(|| format!("cannot save the work in {shown}"))?;
+        let known = record.repositories.iter_mut().find(|known| known.prefix == *prefix);
+        if let Some((commit, known)) = commit.zip(known) {
+            repository.set_reference(&format!("refs/heads/saved/{name}{suffix}"), commit)?;
+            report::warn(format_args!(
+                "saved {} on the branch saved/{name}{suffix} of {shown}",
+                activity.describe(b"")
+            ));
+            known.heads.push(commit.to_string());
         }
     }
+    record.save(&Record::path(root))?;
+    disk::remove(&Record::journal_path(root))?;
+    Ok(Survey::clean(survey.root, record))
+}
+
+/// Gives each edited file a second name below `place`. What a tree cannot hold, and `obstacles`, are moved there.
+fn save_files(project: &Project, survey: &Survey, obstacles: &BTreeSet<Vec<u8>>, place: &Path) -> Result<Held> {
+    let mut held: Held = survey.edits.keys().map(|path| (path.clone(), None)).collect();
     let edited = survey.edits.iter().filter(|(_, edit)| **edit != Edit::Deleted).map(|(path, _)| path);
     let files: BTreeSet<&Vec<u8>> = edited.chain(obstacles).collect();
     if !files.is_empty() {
-        report::warn(format_args!("saved {} in {}", report::count(files.len(), "file"), project.show(&place)));
+        report::warn(format_args!("saved {} in {}", report::count(files.len(), "file"), project.show(place)));
     }
-    files.into_iter().try_for_each(|path| disk::rename(&disk::join(&survey.root, path)?, &disk::join(&place, path)?))
+    for path in files {
+        let (file, saved) = (disk::join(&survey.root, path)?, disk::join(place, path)?);
+        let Some(found) = disk::look(&file)? else { continue };
+        if obstacles.contains(path) || !found.is_file() || TreePath::new(path.clone()).is_err() {
+            disk::rename(&file, &saved)?;
+            continue;
+        }
+        disk::link_or_copy(&file, &saved)?;
+        let mode = if disk::is_executable(&found) == Some(true) { Mode::Executable } else { Mode::File };
+        store::init();
+        let id = store::from_git(git2::Oid::hash_file(git2::ObjectType::Blob, &saved)?);
+        held.insert(path.clone(), Some(Entry { mode, id }));
+    }
+    Ok(held)
 }
 
-/// Gives the branch that now holds the work, if that takes one.
-fn save_activity(git: &Path, activity: Activity, name: &str, aside: &Path) -> Result<Option<String>> {
-    if activity == Activity::Unreadable {
-        return if git.exists() { disk::rename(git, aside).map(|()| None) } else { Ok(None) };
-    }
-    let repository = store::open_repository(git)?;
-    let (commit, suffix) = match activity {
-        Activity::Commits => (repository.refname_to_id("HEAD").ok(), ""),
-        Activity::CommitsElsewhere => (repository.refname_to_id(BRANCH).ok(), "-patched"),
-        // An index with conflicts is no tree; its files are saved with their markers.
-        Activity::Staged if !repository.index()?.has_conflicts() => {
-            let tree = repository.find_tree(repository.index()?.write_tree()?)?;
-            let head = repository.head().and_then(|head| head.peel_to_commit()).ok();
-            let forge = store::Signature::forge(0);
-            let author = git2::Signature::now(&forge.name, &forge.email)?;
-            let parents: Vec<_> = head.iter().collect();
-            (Some(repository.commit(None, &author, &author, "Staged changes", &tree, &parents)?), "-staged")
-        }
-        _ => {
-            for file in OPERATION_FILES.iter().filter(|file| git.join(file).exists()) {
-                disk::rename(&git.join(file), &aside.join(file))?;
-            }
-            (None, "")
-        }
-    };
-    let branch = format!("saved/{name}{suffix}");
-    let saved = commit.map(|commit| repository.reference(&format!("refs/heads/{branch}"), commit, false, "saved"));
-    Ok(saved.transpose()?.map(|_| branch))
+fn commit_index(repository: &Repository, git: &Path) -> Result<ObjectId> {
+    let tree = repository.run(&["write-tree"])?.trim_ascii().to_str()?.parse()?;
+    let (author, parents) =
+        (Signature::forge(jiff::Timestamp::now().as_second()), Vec::from_iter(repository.resolve("HEAD")));
+    let commit = Commit { tree, parents, committer: author.clone(), author, message: "Staged changes".into() };
+    let mut pack = PackWriter::new(git)?;
+    let id = pack.put(Kind::Commit, &commit.to_bytes())?;
+    pack.finish(git).map(|()| id)
 }

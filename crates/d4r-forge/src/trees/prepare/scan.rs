@@ -15,7 +15,7 @@ use crate::system::disk::{self, At, Stat};
 #[derive(Default)]
 pub struct Scan {
     /// Items whose content or kind differs, by index.
-    pub changed: Vec<usize>,
+    pub changed: Vec<(usize, Stat)>,
     /// Items that are gone, by index.
     pub missing: Vec<usize>,
     /// Items that were touched and still match, by index.
@@ -100,7 +100,7 @@ impl Scanner<'_> {
                 if stat != item.stat || racy {
                     match matches(&entry.path(), &metadata, item)? {
                         true => scan.touched.push((index, stat)),
-                        false => scan.changed.push(index),
+                        false => scan.changed.push((index, stat)),
                     }
                 }
             } else {

@@ -8,9 +8,10 @@ use bstr::ByteSlice;
 use d4r_patch::{Change, TreePath};
 use rayon::prelude::*;
 
+use super::activity::{self, Activity};
 use super::record::{self, Record};
-use super::repository::{self, Activity};
-use super::scan;
+use super::{repository, scan};
+use crate::sources::store::Repository;
 use crate::system::digest::{Fingerprint, Sha256};
 use crate::system::disk::{self, Stat};
 
@@ -50,6 +51,12 @@ pub struct Survey {
     pub(super) activity: Vec<(Vec<u8>, Activity)>,
     /// Whether it holds files that are neither the forge's nor the user's work, such as those of earlier builds.
     pub has_leftovers: bool,
+    /// What git ignores: files, and folders with a final `/`.
+    pub(super) ignored: Vec<Vec<u8>>,
+    /// Files that a build has made, and that git does not ignore yet.
+    pub(super) products: Vec<Vec<u8>>,
+    /// How the files looked that are not as the record on disk has them.
+    seen: BTreeMap<Vec<u8>, Stat>,
     /// Whether the record in memory has newer file times than the one on disk.
     refreshed: bool,
 }
@@ -73,7 +80,7 @@ impl Tree {
                 record
                     .repositories
                     .par_iter()
-                    .map(|known| repository::activity(root, known))
+                    .map(|known| activity::of(root, &record, known))
                     .collect::<Result<Vec<_>>>()
             },
         );
@@ -84,15 +91,21 @@ impl Tree {
                 (known.index, survey.refreshed) = (index, true);
             }
         }
+        let path = |index: usize| survey.record.items[index].path.as_bytes().to_vec();
+        survey.seen = scan.touched.iter().chain(&scan.changed).map(|(index, stat)| (path(*index), *stat)).collect();
+        let changed = scan.changed.into_iter().map(|(index, _)| index).collect();
         for (index, stat) in scan.touched.into_iter().filter(|(_, stat)| stat.is_settled()) {
             (survey.record.items[index].stat, survey.refreshed) = (stat, true);
         }
-        for (indices, edit) in [(scan.changed, Edit::Changed), (scan.missing, Edit::Deleted)] {
+        for (indices, edit) in [(changed, Edit::Changed), (scan.missing, Edit::Deleted)] {
             survey
                 .edits
                 .extend(indices.into_iter().map(|index| (survey.record.items[index].path.as_bytes().to_vec(), edit)));
         }
         survey.sort_unknown(scan.unknown)?;
+        for (path, _) in survey.edits.iter().filter(|(_, edit)| **edit == Edit::New) {
+            survey.seen.insert(path.clone(), survey.stat(path)?);
+        }
         Ok(Self::Ours(survey))
     }
 
@@ -115,6 +128,9 @@ impl Survey {
             has_leftovers: false,
             edits: BTreeMap::new(),
             activity: Vec::new(),
+            ignored: Vec::new(),
+            products: Vec::new(),
+            seen: BTreeMap::new(),
             refreshed: false,
         }
     }
@@ -128,6 +144,30 @@ impl Survey {
     pub fn repositories(&self) -> Result<Vec<PathBuf>> {
         let present = self.record.repositories.iter().map(|known| repository::folder(&self.root, &known.prefix));
         present.chain(disk::children(&repository::retired(&self.root))?.into_iter().map(Ok)).collect()
+    }
+
+    /// The source's own repository.
+    pub fn repository(&self) -> Result<Repository> {
+        repository::open(&self.root, b"")
+    }
+
+    /// The paths of the files that differ from the record.
+    pub fn edited(&self) -> impl Iterator<Item = &[u8]> {
+        self.edits.keys().map(Vec::as_slice)
+    }
+
+    /// The files that have been written since the forge last knew them, whatever they hold.
+    pub fn rewritten(&self) -> impl Iterator<Item = &[u8]> {
+        self.seen.keys().map(Vec::as_slice)
+    }
+
+    /// The files that were written between `earlier` and this survey, even if they hold the same again.
+    pub fn written_since(&self, earlier: &Self) -> Vec<String> {
+        let then = |path: &[u8]| {
+            earlier.seen.get(path).copied().or(record::find(&earlier.record.items, path).map(|item| item.stat))
+        };
+        let written = self.seen.iter().filter(|(path, now)| then(path) != Some(**now));
+        written.map(|(path, _)| path.as_bstr().to_string()).collect()
     }
 
     /// Whether the user has changed anything.

@@ -1,27 +1,41 @@
 //! What a tree holds beyond its commits, which an export would miss.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use d4r_patch::Mode;
 
+use super::activity::Activity;
 use super::record::{self, Item};
-use super::repository::Activity;
 use super::scan;
 use super::survey::Survey;
-use crate::sources::store::{self, FileTree, Store};
+use crate::sources::store::{FileTree, Store};
 use crate::system::disk::{self, Stat};
 
 impl Survey {
+    /// The files that the index of the source's own repository has in conflict.
+    pub fn unmerged(&self) -> Result<BTreeSet<Vec<u8>>> {
+        Ok(self.repository()?.index()?.into_iter().filter(|it| it.is_unmerged).map(|it| it.path).collect())
+    }
+
+    /// What was done with git that a conflict's resolution cannot hold, in words.
+    pub fn other_activity(&self) -> Vec<String> {
+        let is_usual = |activity| matches!(activity, Activity::Commits | Activity::Staged | Activity::Bump);
+        let other = self.activity.iter().filter(|(prefix, activity)| !(prefix.is_empty() && is_usual(*activity)));
+        other.map(|(prefix, activity)| activity.describe(prefix)).collect()
+    }
+
     /// The work that the commits at HEAD of the source's own repository do not hold, in words.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
         let is_exported = |prefix: &[u8], activity| prefix.is_empty() && activity == Activity::Commits;
         let open = self.activity.iter().filter(|(prefix, activity)| !is_exported(prefix, *activity));
         let mut work: Vec<String> = open.map(|(prefix, activity)| activity.describe(prefix)).collect();
 
-        let head = store::from_git(store::open_repository(&self.root)?.head()?.peel_to_tree()?.id());
-        let committed = FileTree::load(&Store::open(&self.root.join(".git"))?, head, u64::MAX)?.entries(b"");
+        work.extend(self.unmerged()?.iter().map(|path| format!("unmerged: {}", path.as_bstr())));
+        let (head, store) = (self.repository()?.resolve("HEAD"), Store::open(&self.root.join(".git"))?);
+        let head = store.commit(head.context("the tree's HEAD is no commit")?)?.tree;
+        let committed = FileTree::load(&store, head, u64::MAX)?.entries(b"");
         // Each path that HEAD, the record or the disk has, with whether the disk is as HEAD says.
         let own = self.record.items.iter().filter(|item| self.record.owner(item.path.as_bytes()).prefix.is_empty());
         let files = own.filter(|item| item.entry.mode != Mode::Gitlink).map(|item| item.path.as_bytes());

@@ -1,11 +1,18 @@
 //! The one place that starts child processes. There is never a shell: each argument arrives as it is.
 
+mod family;
+#[cfg(windows)]
+mod job;
+#[cfg(target_os = "linux")]
+pub mod keeper;
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+pub use self::family::{Family, Launch};
 use crate::system::error::fail;
 
 /// A complete environment for a child.
@@ -69,21 +76,29 @@ const GIT_SETTINGS: [&str; 9] = [
 pub struct Git {
     program: PathBuf,
     folder: PathBuf,
+    work_tree: Option<PathBuf>,
 }
 
 impl Git {
     /// `folder` is the repository's own folder: a bare repository or a `.git`.
     pub fn new(folder: &Path) -> Result<Self> {
-        Ok(Self { program: find("git", "for a git source")?, folder: folder.to_owned() })
+        Ok(Self { program: find("git", "for a git source")?, folder: folder.to_owned(), work_tree: None })
+    }
+
+    /// The same, at work in the repository's work tree.
+    pub fn in_work_tree(self, top: &Path) -> Self {
+        Self { work_tree: Some(top.to_owned()), ..self }
     }
 
     /// A `git` command that has not started yet.
     pub fn command(&self, args: &[impl AsRef<OsStr>]) -> duct::Expression {
         let settings = GIT_SETTINGS.iter().flat_map(|setting| ["-c", setting]).map(OsStr::new);
-        let all = [OsStr::new("--git-dir"), self.folder.as_os_str()].into_iter().chain(settings);
+        let work_tree = self.work_tree.iter().flat_map(|top| [OsStr::new("--work-tree"), top.as_os_str()]);
+        let all = [OsStr::new("--git-dir"), self.folder.as_os_str()].into_iter().chain(work_tree).chain(settings);
         let command = duct::cmd(&self.program, all.chain(args.iter().map(AsRef::as_ref))).unchecked();
         let command = command.env("LC_ALL", "C").env("GIT_ATTR_NOSYSTEM", "1").env("GIT_NO_REPLACE_OBJECTS", "1");
-        GIT_LOCATION_VARIABLES.iter().fold(command.dir(&self.folder), |command, name| command.env_remove(name))
+        let command = command.dir(self.work_tree.as_ref().unwrap_or(&self.folder));
+        GIT_LOCATION_VARIABLES.iter().fold(command, |command, name| command.env_remove(name))
     }
 
     /// Runs `git` and gives its standard output.
