@@ -35,6 +35,7 @@ jobs:
     timeout-minutes: 60
     env:
       CARGO_INCREMENTAL: 0
+      D4R_FORGE_THOROUGH: 1
     steps:
       # Without git the checkout would be a plain archive, and scripts/lint asks git for the files.
       - name: Install git, and zstd for the cache

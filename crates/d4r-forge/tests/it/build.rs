@@ -3,13 +3,13 @@
 use crate::fixture::{FORGE, Sandbox, TREE, edit};
 
 /// A component that runs `script` with `sh`, notes that it ran, and has its standard output as the file `NAME.txt`.
-fn component(name: &str, script: &str, rest: &str) -> String {
+pub fn component(name: &str, script: &str, rest: &str) -> String {
     let run = format!(r#"[["sh", "-ec", '''echo {name} >> "$HOME/ran"; ({script}) > "$0"''', "{{out}}/x"]]"#);
     format!("[component.{name}]\nkind = 'command'\nrun = {run}\noutputs = {{ '{name}.txt' = '{{out}}/x' }}\n{rest}\n")
 }
 
 /// The components that have run since the last call, sorted.
-fn ran(sandbox: &Sandbox) -> String {
+pub fn ran(sandbox: &Sandbox) -> String {
     sandbox.sh("home", "touch ran; sort ran | xargs; rm ran")
 }
 

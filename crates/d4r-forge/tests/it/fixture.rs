@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output, Stdio};
 
 use d4r_forge::digest::Sha256;
 
@@ -21,7 +21,10 @@ pub struct Run {
 
 impl Run {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; run scripts/test"));
+        Self::from(command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; run scripts/test")))
+    }
+
+    fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self { code: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) }
     }
@@ -151,6 +154,24 @@ impl Sandbox {
         Run::of(self.command(FORGE, "p").envs(environment.iter().copied()).args(arguments.split_whitespace()))
     }
 
+    /// Starts the forge, and has the test's `meanwhile` run once the file `signal` has appeared. That gets the forge's
+    /// process id, and `home/go` appears after it.
+    pub fn forge_while(&self, arguments: &str, signal: &str, meanwhile: impl FnOnce(u32)) -> Run {
+        self.sh(".", &format!("rm -f home/go {signal}"));
+        let mut command = self.command(FORGE, "p");
+        let child = command.args(arguments.split_whitespace()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let child = child.unwrap();
+        self.sh(".", &wait_for(signal));
+        meanwhile(child.id());
+        self.write("home/go", "");
+        Run::from(child.wait_with_output().unwrap())
+    }
+
+    /// Whether some file of the project or its `build/` holds `text`.
+    pub fn still_holds(&self, text: &str) -> bool {
+        !self.sh("p", &format!("grep -rlF '{text}' . || true")).is_empty()
+    }
+
     /// Runs a script that must succeed, as a git user with a name, and gives its trimmed output.
     #[track_caller]
     pub fn sh(&self, folder: &str, script: &str) -> String {
@@ -191,6 +212,16 @@ impl Sandbox {
     pub fn assert_clean(&self, tree: &str) {
         assert_eq!(self.sh(tree, "git fsck --strict --no-dangling 2>&1; git status --porcelain"), "");
     }
+}
+
+/// Whether the seeded and the exhaustive tests run in full, as in CI, and not only a sample of their cases.
+pub fn is_thorough() -> bool {
+    std::env::var_os("D4R_FORGE_THOROUGH").is_some()
+}
+
+/// A line of shell that waits for a file to appear, for at most a minute.
+pub fn wait_for(file: &str) -> String {
+    format!("for i in $(seq 3000); do [ -e {file} ] && break; sleep 0.02; done; ls {file} >/dev/null")
 }
 
 /// Twenty numbered lines: `a1` to `a20`.

@@ -27,7 +27,9 @@ fn each_part_uses_only_those_before_it() {
 
 #[test]
 fn only_the_command_line_prints() {
-    for (path, text) in PARTS.iter().filter(|part| **part != "cli").flat_map(|part| files(part)) {
+    // A keeper is a process of its own, whose standard streams are a socket and the log.
+    let library = PARTS.iter().filter(|part| **part != "cli").flat_map(|part| files(part));
+    for (path, text) in library.filter(|(path, _)| !path.ends_with("keeper.rs")) {
         for printing in ["print!", "println!", "anstream::", "io::stdout", "io::stderr", "process::exit"] {
             assert!(!text.contains(printing), "{path} has {printing}");
         }

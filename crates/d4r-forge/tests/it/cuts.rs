@@ -1,0 +1,183 @@
+//! Each command that changes state is cut at each of its writes, by a kill and by a full disk. Running it again must
+//! give just what it gives uncut, with no `--force` and nothing lost.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+use std::collections::BTreeMap;
+
+use crate::build::component;
+use crate::fixture::{Run, Sandbox, TREE, edit, is_thorough, lines};
+
+/// All that a person can see of the project.
+fn state(sandbox: &Sandbox) -> (BTreeMap<String, String>, String) {
+    let mut files = sandbox.files("p");
+    files.retain(|path, _| !path.starts_with("build/") || path.starts_with("build/src/"));
+    let tree = format!("[ ! -d {TREE} ] || (cd {TREE}; git rev-parse HEAD; git status --porcelain)");
+    let entry = "[ ! -d p/.git ] || git -C p ls-files -s";
+    (files, sandbox.sh(".", &format!("{tree}; {entry}")) + &sandbox.forge("status").out)
+}
+
+/// `precious` is a text that only the user's work holds.
+fn cut_at_every_write(sandbox: &Sandbox, command: &str, precious: Option<&str>) {
+    sandbox.sh(".", "mkdir -p cache start; cp -a p cache start");
+    let restart = || sandbox.sh(".", "rm -rf p cache; cp -a start/p start/cache .");
+    restart();
+    let (code, expected) = (sandbox.forge(command).code, state(sandbox));
+    let library = sandbox.path("disk.so").display().to_string();
+    std::fs::copy(d4r_harness::standin("standin_disk"), &library).unwrap();
+    let cut = |mode: &str, write: usize| -> Run {
+        restart();
+        // The loader splits this variable at spaces, so the path is a relative one.
+        let order = format!("{mode} {write} {}", std::process::id());
+        sandbox.forge_with(&[("LD_PRELOAD", "../disk.so"), ("STANDIN_DISK", &order)], command)
+    };
+    let (step, mut failures) = (if is_thorough() { 1 } else { 37 }, 0);
+    for write in (if is_thorough() { 1 } else { 11 }..).step_by(step) {
+        for mode in ["kill", "full"] {
+            let first = cut(mode, write);
+            if mode == "kill" && first.code.is_some() {
+                assert!(first.code == code && write > 11, "`{command}` ended after {write} writes:\n{}", first.err);
+                assert!(failures > 0 || !is_thorough(), "the full disk never stopped `{command}`");
+                return;
+            }
+            failures += usize::from(mode == "full" && first.err.contains("No space left"));
+            let case = format!("`{command}`, {mode} at write {write}:\n{}", first.err);
+            assert!(!first.err.contains("panicked"), "{case}");
+            assert!(precious.is_none_or(|text| sandbox.still_holds(text)), "the work is lost: {case}");
+            let again = sandbox.forge(command);
+            assert!(!again.err.contains("--force") || again.err.contains("--continue"), "{case}{}", again.err);
+            assert_eq!(state(sandbox), expected, "{case}then:\n{}", again.err);
+            assert!(precious.is_none_or(|text| sandbox.still_holds(text)), "the work is lost: {case}");
+        }
+    }
+}
+
+fn prepared() -> Sandbox {
+    let sandbox = Sandbox::with_stack();
+    sandbox.forge("prepare").ok();
+    sandbox
+}
+
+/// Upstream has moved on, and the project has a submodule entry for it. Each patch conflicts, or none does.
+fn behind_upstream(conflicts: bool) -> Sandbox {
+    let sandbox = prepared();
+    let old = sandbox.sh("up", "git rev-parse HEAD");
+    sandbox.sh("p", &format!("git init -q --template=; git update-index --add --cacheinfo 160000,{old},up"));
+    let (a, b) = match conflicts {
+        true => (lines("a").replace("a5", "theirs"), "b9\n"),
+        false => (format!("top\n{}", lines("a")), "b18\n"),
+    };
+    sandbox.commit("up", &[("a.txt", &a), ("src/b.txt", &lines("b").replace(b, "theirs\n"))]);
+    sandbox
+}
+
+fn resolved_once() -> Sandbox {
+    let sandbox = behind_upstream(true);
+    sandbox.forge("bump up main").exits(1);
+    sandbox.write(&format!("{TREE}/a.txt"), lines("a").replace("a5", "RESOLVED"));
+    sandbox
+}
+
+#[test]
+fn first_prepare() {
+    cut_at_every_write(&Sandbox::with_stack(), "prepare", None);
+}
+
+#[test]
+fn prepare_of_a_changed_series() {
+    let sandbox = prepared();
+    sandbox.write("p/patches/up/0001-a.patch", edit("a.txt", "a", 5, "FIVE"));
+    sandbox.write("p/overlay/up/new/file", "new\n");
+    cut_at_every_write(&sandbox, "prepare", None);
+}
+
+#[test]
+fn forced_prepare() {
+    let sandbox = prepared();
+    sandbox.sh(TREE, "echo x > s; git add s; git commit -qm Mine; echo MINE > a.txt; echo y > new; rm src/b.txt");
+    cut_at_every_write(&sandbox, "prepare --force", Some("MINE"));
+}
+
+#[test]
+fn export() {
+    let sandbox = prepared();
+    sandbox.sh(TREE, "git reset -q --hard HEAD~; echo MINE >> a.txt; git commit -qam One; git rm -q src/b.txt");
+    sandbox.sh(TREE, "git commit -qm Two");
+    cut_at_every_write(&sandbox, "export up", Some("MINE"));
+}
+
+#[test]
+fn bump_that_goes_through() {
+    cut_at_every_write(&behind_upstream(false), "bump up main", None);
+}
+
+#[test]
+fn bump_that_stops() {
+    cut_at_every_write(&behind_upstream(true), "bump up main", None);
+}
+
+#[test]
+fn continuing_to_the_next_conflict() {
+    cut_at_every_write(&resolved_once(), "bump --continue", Some("RESOLVED"));
+}
+
+#[test]
+fn continuing_to_the_end() {
+    let sandbox = resolved_once();
+    sandbox.forge("bump --continue").exits(1);
+    sandbox.write(&format!("{TREE}/src/b.txt"), lines("b").replace("b9", "SECOND"));
+    sandbox.sh(TREE, "git add src");
+    cut_at_every_write(&sandbox, "bump --continue", Some("SECOND"));
+    assert!(sandbox.read("p/patches/up/0001-a.patch").contains("+RESOLVED"));
+}
+
+#[test]
+fn abort() {
+    let sandbox = resolved_once();
+    sandbox.forge("bump --continue").exits(1);
+    cut_at_every_write(&sandbox, "bump --abort", Some("RESOLVED"));
+}
+
+#[test]
+fn init() {
+    let sandbox = Sandbox::new();
+    sandbox.commit("up", &[("a.txt", &lines("a"))]);
+    sandbox.sh("up", "git checkout -qb ours; echo more >> a.txt; git commit -qam Ours; git checkout -q main");
+    sandbox.write("p/.gitignore", "MINE\n");
+    cut_at_every_write(&sandbox, "init --git ../up --branch ours", Some("MINE"));
+}
+
+/// An archive's tree, with a component that leaves a file in it and in `{work}`.
+fn with_component() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("lib/a.txt", "1\n");
+    sandbox.sh(".", "tar cf lib.tar lib");
+    sandbox.manifest(&format!("[source.up]\nurl = '../lib.tar'\nsha256 = '{}'\n", sandbox.sha256("lib.tar")));
+    sandbox.declare(&component("a", "cp a.txt made; cp made '{work}'; cat made", "source = 'up'"));
+    sandbox
+}
+
+#[test]
+fn dist() {
+    let sandbox = with_component();
+    sandbox.forge("dist").ok();
+    sandbox.write("p/overlay/up/more", "");
+    sandbox.forge("build").ok();
+    cut_at_every_write(&sandbox, "dist", None);
+}
+
+#[test]
+fn build() {
+    let sandbox = with_component();
+    sandbox.forge("build").ok();
+    sandbox.write("p/overlay/up/more", "");
+    sandbox.write("p/dist/all/notes", "MINE");
+    cut_at_every_write(&sandbox, "build", Some("MINE"));
+}
+
+#[test]
+fn clean() {
+    let sandbox = prepared();
+    sandbox.forge("dist").ok();
+    sandbox.write(&format!("{TREE}/x.o"), "MINE");
+    cut_at_every_write(&sandbox, "clean", Some("MINE"));
+}
