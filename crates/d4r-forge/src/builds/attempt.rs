@@ -1,7 +1,7 @@
 //! Gets one component's result: from the cache, by running it where it stands, or from a clean copy of the project.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -147,14 +147,14 @@ impl Attempt<'_> {
         let (name, found) = (&component.name, outputs::find(site)?);
         // The outputs are copied before the last look, as they may be inputs, and change while they are read.
         let taken = Built::take(project, name, &found.files)?;
-        let read = [depfile::reported(site)?, found.files.into_values().filter(|_| !found.links.is_empty()).collect()]
-            .concat();
+        let linked = found.files.into_values().filter(|_| !found.links.is_empty());
+        let read: Vec<PathBuf> = depfile::reported(site)?.into_iter().chain(linked).collect();
         let reads = depfile::beyond_key(site, &before.assessment.scanned.inputs, &read);
         let reads = results::states(project, &builder.assessor.memo, &reads);
         lasting::note_reads(site, reads.keys())?;
         let after = self.observe()?;
 
-        let mut stirred = after.stirred_since(before, project);
+        let mut stirred = after.stirred_since(before, builder.sources, project);
         let files = reads.keys().map(|path| (path, disk::normalized(&project.root.join(path))));
         let is_new =
             |file: &Path| file.metadata().map_or(true, |found| Stat::of(&found).written() >= visit.run.started());
@@ -164,26 +164,7 @@ impl Attempt<'_> {
         // Nobody else works in a copy.
         stirred.retain(|_| builder.aim != Aim::Copy);
 
-        let is_exposed =
-            before.leftover().is_some() || !products.is_empty() || (after.leftover().is_some() && !visit.is_alone());
-        let folders = match (before.ignored(&after), is_exposed) {
-            (None, false) => Origin::Clean,
-            (None, true) if visit.were_bare => Origin::SameBuild,
-            // What a copy holds was put there as an input of some component.
-            _ if builder.aim == Aim::Copy => Origin::SameBuild,
-            _ => Origin::Leftovers,
-        };
-        if let Some(path) = before.ignored(&after).or(before.leftover().filter(|_| !visit.were_bare)) {
-            report::step(
-                "note:",
-                format_args!("{name} could read files that are not in its key, such as at {}", project.show(path)),
-            );
-        }
-        let new = after.products_since(before, project);
-        if !new.is_empty() {
-            report::step("note:", format_args!("taken for the build's own files: {}", report::some_of(new, 8, ", ")));
-        }
-
+        let folders = self.origin_from_folders(visit, before, &after, !products.is_empty());
         let fingerprint = self.steady_fingerprint(before, &after);
         let earlier = Built::last_local(project, name).unwrap_or_default().stirred;
         let is_neighbour = |other: &Component| other.needs.contains(name) && other.source == component.source;
@@ -199,6 +180,37 @@ impl Attempt<'_> {
         let built = self.store(taken, making)?;
         builder.assessor.remember(component, fingerprint.unwrap_or(&self.assessment.fingerprint), &built)?;
         Ok(built)
+    }
+
+    /// What the files that lay around the component may have added to its result. Tells the user of those.
+    fn origin_from_folders(
+        &self,
+        visit: &Visit<'_>,
+        before: &Observation,
+        after: &Observation,
+        read_products: bool,
+    ) -> Origin {
+        let (project, name) = (self.project, &self.component.name);
+        let is_exposed =
+            before.leftover().is_some() || read_products || (after.leftover().is_some() && !visit.is_alone());
+        let folders = match (before.ignored(after), is_exposed) {
+            (None, false) => Origin::Clean,
+            (None, true) if visit.were_bare => Origin::SameBuild,
+            // What a copy holds was put there as an input of some component.
+            _ if self.builder.aim == Aim::Copy => Origin::SameBuild,
+            _ => Origin::Leftovers,
+        };
+        if let Some(path) = before.ignored(after).or(before.leftover().filter(|_| !visit.were_bare)) {
+            report::step(
+                "note:",
+                format_args!("{name} could read files that are not in its key, such as at {}", project.show(path)),
+            );
+        }
+        let new = after.products_since(before, project);
+        if !new.is_empty() {
+            report::step("note:", format_args!("taken for the build's own files: {}", report::some_of(new, 8, ", ")));
+        }
+        folders
     }
 
     /// The fingerprint that the run's result belongs to. If the inputs have moved, it belongs to none.
@@ -232,8 +244,8 @@ impl Attempt<'_> {
             anyhow!("{error:#}").context(fail(format!("cannot build {name} from clean")).hint(hint))
         })?;
         let after = builder.grounds.quietly(|| self.observe())?;
-        let is_steady =
-            self.steady_fingerprint(&before, &after).is_some() && after.stirred_since(&before, project).is_empty();
+        let is_steady = self.steady_fingerprint(&before, &after).is_some()
+            && after.stirred_since(&before, before.trees(), project).is_empty();
         ensure!(is_steady && built.is_from_clean(), "the inputs of {name} changed while it was built from clean");
 
         let files = built.files.keys().map(|path| (path.clone(), built.folder().join(path))).collect();

@@ -70,7 +70,7 @@ impl Seen {
 
 /// Gets the component's lasting folders ready for a run that has `started`, and says what they may then add to it.
 ///
-/// `from_clean` empties them. `cargo_origin` is what cargo's folder holds, if another component of this build has used it.
+/// `from_clean` empties them. `cargo_origin` is what cargo's folder holds, if this build has used it already.
 pub fn prepare(
     site: &Site<'_>,
     assessment: &Assessment,

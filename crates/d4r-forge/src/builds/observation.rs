@@ -41,6 +41,10 @@ impl Observation {
         Ok(Self { assessment, trees, strays })
     }
 
+    pub fn trees(&self) -> &Sources {
+        &self.trees
+    }
+
     /// One of the files that builds have left where the component can see them, or a tree that holds such.
     pub fn leftover(&self) -> Option<&Path> {
         let tree = self.trees.values().find(|survey| survey.has_leftovers).map(|survey| survey.root.as_path());
@@ -56,14 +60,15 @@ impl Observation {
             .filter(|_| self.assessment.scanned.is_whole || afterwards.strays.written.is_some())
     }
 
-    /// Inputs that were written since `before`, and new files in a tree that may be a person's source.
-    pub fn stirred_since(&self, before: &Self, project: &Project) -> BTreeSet<String> {
+    /// Inputs that were written since `before`, and files that may be a person's source and are new since the build
+    /// found the trees as `sources`.
+    pub fn stirred_since(&self, before: &Self, sources: &Sources, project: &Project) -> BTreeSet<String> {
         let then = &before.assessment.scanned.stats;
         let written =
             self.assessment.scanned.stats.iter().filter(|(path, now)| then.get(*path).is_some_and(|then| then != *now));
         let mut stirred: BTreeSet<String> = written.map(|(path, _)| inputs::from_root(project, path)).collect();
         for (name, now) in &self.trees {
-            let new = now.products_since(&before.trees[name]).into_iter();
+            let new = now.products_since(&sources[name]).into_iter();
             let new = new.filter(|path| now.looks_like_source(path) && !mentions::is_expected(&project.manifest, path));
             let paths = new.map(|path| path.as_bstr().to_string()).chain(now.written_since(&before.trees[name]));
             stirred.extend(paths.map(|path| format!("{}/{path}", project.show(&now.root))));

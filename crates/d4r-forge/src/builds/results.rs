@@ -1,4 +1,4 @@
-//! Where results are kept. Only a clean one enters the cache; any other stays in `build/results`, one for each component.
+//! Where results are kept. Only a clean one enters the cache; any other stays in `build/results`.
 //!
 //! What a compiler has read is known only afterwards. So the cache keeps, under the key, each list of such files that
 //! it has seen; and the result under a hash of the key and of what those files held.

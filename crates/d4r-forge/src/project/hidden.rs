@@ -1,6 +1,6 @@
 //! An archive's tree has no `.git` while it is built, as its scripts would take our repository for upstream's.
 //!
-//! The repository waits in `build/hidden`. If the forge is killed, the next run to take the project's lock puts it back.
+//! The repository waits in `build/hidden`. If the forge is killed, the next run to take the lock puts it back.
 
 use std::path::{Path, PathBuf};
 

@@ -91,7 +91,8 @@ fn cargo_components_that_share_an_output_keep_their_own() {
     sandbox.write("p/src/main.rs", "fn main() { print!(\"{}\", cfg!(feature = \"on\")) }");
     let cargo = |name, args| {
         format!(
-            "[component.{name}]\nkind = 'cargo'\ncargo-profile = 'dev'\nargs = [{args}]\noutputs.{name} = '{{artifacts}}/x'\n"
+            "[component.{name}]\nkind = 'cargo'\ncargo-profile = 'dev'\nargs = [{args}]\n\
+             outputs.{name} = '{{artifacts}}/x'\n"
         )
     };
     sandbox.manifest(&[cargo("on", "'--features=on'"), cargo("off", "")].concat());

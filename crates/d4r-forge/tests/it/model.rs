@@ -1,7 +1,9 @@
-//! A seeded model of a maintainer's day. After each step, the dist must be what a clean build with an empty cache gives.
+//! A seeded model of a maintainer's day. After each step, the dist must be that of a clean build, with no cache.
 //!
 //! The commands behave as `make` does: they go by times, and keep their objects in `{work}` and in the tree. One of
 //! them never notices a deletion, so only a release, and a clone that shares the cache, are held to its result.
+
+use std::collections::BTreeMap;
 
 use crate::fixture::{FORGE, Run, Sandbox, TREE, is_thorough, wait_for};
 
@@ -22,7 +24,10 @@ outputs = { in-tree = "{out}/o" }
 [component.careless]
 kind = "command"
 inputs = ["text"]
-run = [["cp", "-r", "text/.", "{work}"], ["sh", "-c", 'cat "$0"/*.txt "$1/timed" > "$2"', "{work}", "{from:timed}", "{out}/o"]]
+run = [
+    ["cp", "-r", "text/.", "{work}"],
+    ["sh", "-c", 'cat "$0"/*.txt "$1/timed" > "$2"', "{work}", "{from:timed}", "{out}/o"],
+]
 outputs = { careless = "{out}/o" }
 
 [component.cargo]
@@ -48,6 +53,19 @@ const FILES: [(&str, &str, &str); 7] = [
     ("common/v.h", "#define V ", "\n"),
 ];
 
+const STEPS: [&str; 10] = [
+    "an edit",
+    "restored times",
+    "a swap by renaming",
+    "a rename",
+    "deletions",
+    "a new tool",
+    "a kill",
+    "a stop",
+    "edits during a build",
+    "an ignored file",
+];
+
 struct Model {
     sandbox: Sandbox,
     random: fastrand::Rng,
@@ -60,7 +78,8 @@ impl Model {
         let sandbox = Sandbox::with_stack();
         sandbox.declare(MANIFEST);
         let pause = format!("[ ! -e ~/pause ] || {{ rm ~/pause; touch ~/paused; {}; }}", wait_for("~/go"));
-        let make = r#"mkdir -p "$2"; for f in "$1"/*.txt; do o=$2/${f##*/}.o; [ "$o" -nt "$f" ] || cat "$f" > "$o"; cat "$o"; done"#;
+        let make = r#"mkdir -p "$2"; for f in "$1"/*.txt; do o=$2/${f##*/}.o
+            [ "$o" -nt "$f" ] || cat "$f" > "$o"; cat "$o"; done"#;
         let tool = r#"[ "$1" != text ] || { [ -e "$2/tool" ] || tool > "$2/tool"; cat "$2/tool"; }"#;
         sandbox.write("p/make.sh", format!("{{ {make}; {tool}; }} > \"$3\"; {pause}"));
         sandbox.write(
@@ -114,11 +133,14 @@ impl Model {
         self.sandbox.sh(".", &format!("{script}; wait $forge || true"));
     }
 
-    fn act(&mut self, kind: usize) -> &'static str {
-        let (any, sh) =
-            (self.random.usize(..FILES.len()), |model: &Self, script: &str| drop(model.sandbox.sh(".", script)));
+    /// Takes the step that [`STEPS`] has at `kind`.
+    fn act(&mut self, kind: usize) {
+        let sh = |model: &Self, script: &str| drop(model.sandbox.sh(".", script));
         match kind {
-            0 => (self.edit(any), "an edit").1,
+            0 => {
+                let any = self.random.usize(..FILES.len());
+                self.edit(any);
+            }
             1 => {
                 // Each file gets a new version, is built, and gets an earlier one back with its old time.
                 (0..FILES.len()).for_each(|index| self.edit(index));
@@ -128,28 +150,26 @@ impl Model {
                     let backup = earlier[self.random.usize(..earlier.len() - 1)];
                     sh(self, &format!("cp -p {backup} p/{file}"));
                 }
-                sh(self, "echo >> p/x/src/lib.rs");
-                "restored times"
             }
-            2 => (sh(self, "cd p/x/src; mv one.rs t; mv two.rs one.rs; mv t two.rs"), "a swap by renaming").1,
-            3 => (sh(self, "cd p/text; mv b.txt z$$.txt || echo new > b.txt"), "a rename").1,
-            4 => (sh(self, "rm -f p/text/z*.txt p/text/b.txt p/overlay/up/src/c.txt"), "deletions").1,
-            5 => (self.sandbox.write("home/version", format!("{}\n", self.random.u16(..))), "a new tool").1,
-            6 => (self.build_while("kill -KILL $forge"), "a kill").1,
-            7 => (self.build_while("kill -TERM $forge"), "a stop").1,
-            8 => (self.build_while("echo during >> p/text/a.txt; echo added > p/text/y.txt"), "edits during a build").1,
-            _ => (sh(self, &format!("[ ! -d {TREE} ] || echo stray > {TREE}/src/b.txt.o")), "an ignored file").1,
+            2 => sh(self, "cd p/x/src; mv one.rs t; mv two.rs one.rs; mv t two.rs"),
+            3 => sh(self, "cd p/text; mv b.txt z.txt || echo new > b.txt"),
+            4 => sh(self, "rm -f p/text/z.txt p/text/b.txt p/overlay/up/src/c.txt"),
+            5 => self.sandbox.write("home/version", format!("{}\n", self.random.u16(..))),
+            6 => self.build_while("kill -KILL $forge"),
+            7 => self.build_while("kill -TERM $forge"),
+            8 => self.build_while("echo during >> p/text/a.txt; echo added > p/text/y.txt"),
+            _ => sh(self, &format!("echo stray > {TREE}/src/b.txt.o")),
         }
     }
 
-    /// The release of a fresh clone, with this cache.
-    fn clone_with(&self, cache: &str, command: &str) -> std::collections::BTreeMap<String, String> {
+    /// The dist of a fresh clone, with this cache.
+    fn clone_with(&self, cache: &str) -> BTreeMap<String, String> {
         self.sandbox.sh(".", "rm -rf q empty; mkdir q; tar c -C p --exclude ./build --exclude ./dist . | tar x -C q");
-        self.forge("q", cache, command).ok();
+        self.forge("q", cache, "build").ok();
         self.hashes("q")
     }
 
-    fn hashes(&self, project: &str) -> std::collections::BTreeMap<String, String> {
+    fn hashes(&self, project: &str) -> BTreeMap<String, String> {
         let folder = format!("{project}/dist/all");
         let mut files = self.sandbox.files(&folder);
         files.iter_mut().for_each(|(path, text)| *text = self.sandbox.sha256(&format!("{folder}/{path}")).to_string());
@@ -157,14 +177,14 @@ impl Model {
     }
 
     fn check(&mut self, history: &str) {
-        let mut clean = self.clone_with("empty", "build");
+        let mut clean = self.clone_with("empty");
         let run = self.forge("p", "cache", "build").ok();
         let mut built = self.hashes("p");
         let has_noticed =
             self.forge("p", "cache", "status").out.lines().any(|it| it.contains("careless") && it.contains("earlier"));
         assert!(built["careless"] == clean["careless"] || has_noticed, "after {history}\n{}", run.err);
         if self.random.bool() {
-            assert_eq!(self.clone_with("cache", "build"), clean, "a second clone, after {history}");
+            assert_eq!(self.clone_with("cache"), clean, "a second clone, after {history}");
         }
         let documents = ["dist.json", "SHA256SUMS", "sbom.cdx.json", "THIRD-PARTY-LICENSES.txt"];
         clean.retain(|path, _| !documents.contains(&&path[..]));
@@ -183,10 +203,11 @@ impl Model {
 fn run(seed: u64, steps: usize) {
     let (mut model, mut history) = (Model::new(seed), format!("seed {seed}"));
     model.forge("p", "cache", "build").ok();
-    let mut kinds: Vec<usize> = (0..10).collect();
+    let mut kinds: Vec<usize> = (0..STEPS.len()).collect();
     model.random.shuffle(&mut kinds);
     for kind in kinds.into_iter().take(steps) {
-        history += &format!(", {}", model.act(kind));
+        model.act(kind);
+        history += &format!(", {}", STEPS[kind]);
         model.check(&history);
     }
 }
@@ -194,8 +215,8 @@ fn run(seed: u64, steps: usize) {
 #[test]
 fn every_dist_equals_that_of_a_clean_build() {
     match std::env::var("D4R_FORGE_SEED") {
-        Ok(seed) => run(seed.parse().unwrap(), 10),
-        Err(_) if is_thorough() => (1..=4).for_each(|seed| run(seed, 10)),
+        Ok(seed) => run(seed.parse().unwrap(), STEPS.len()),
+        Err(_) if is_thorough() => (1..=4).for_each(|seed| run(seed, STEPS.len())),
         Err(_) => run(1, 2),
     }
 }

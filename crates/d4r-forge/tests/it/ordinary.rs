@@ -144,8 +144,9 @@ fn git_may_be_configured_as_people_do() {
 fn an_old_repositorys_odd_modes_are_no_work() {
     let sandbox = Sandbox::new();
     sandbox.commit("up", &[("a.txt", &lines("a")), ("b", "b\n")]);
-    let odd = r#"t=$(git cat-file tree HEAD^{tree} | sed 's/100644 /100664 /g' | git hash-object -t tree -w --literally --stdin)
-        c=$(printf 'tree %s\nauthor Nobody 0 +0000\ncommitter Nobody <> 0 +0000\n\nOld\n' $t | git hash-object -t commit -w --literally --stdin)
+    let odd = r#"store() { git hash-object -t $1 -w --literally --stdin; }
+        t=$(git cat-file tree HEAD^{tree} | sed 's/100644 /100664 /g' | store tree)
+        c=$(printf 'tree %s\nauthor Nobody 0 +0000\ncommitter Nobody <> 0 +0000\n\nOld\n' $t | store commit)
         git update-ref HEAD $c; echo $c"#;
     sandbox.pin(&sandbox.sh("up", odd), "");
     sandbox.forge("prepare").ok();
@@ -187,7 +188,8 @@ fn a_link_among_the_outputs_is_copied_with_a_warning_and_its_target_counts() {
     let sandbox = Sandbox::new();
     let links = |more: &str| {
         format!(
-            "[component.a]\nkind = 'command'\ninputs = []\noutputs.lib = '{{out}}'\nrun = [['sh', '-c', 'cd \"$0\"; ln -s ~/far far; {more}', '{{out}}']]"
+            "[component.a]\nkind = 'command'\ninputs = []\noutputs.lib = '{{out}}'\n\
+             run = [['sh', '-c', 'cd \"$0\"; ln -s ~/far far; {more}', '{{out}}']]"
         )
     };
     sandbox.manifest(&links("echo code > x.1; ln -s x.1 x"));
@@ -229,7 +231,8 @@ fn limits_hold_before_the_work_and_with_a_warm_cache() {
 
 #[test]
 fn every_command_heals_a_damaged_cache() {
-    let flip = r#"for f in $(find cache -name "$0"); do cp $f t; printf XXXX | dd of=t bs=1 seek=$(($(wc -c < t) / 2)) conv=notrunc status=none; mv -f t $f; done"#;
+    let flip = r#"for f in $(find cache -name "$0"); do cp $f t
+        printf XXXX | dd of=t bs=1 seek=$(($(wc -c < t) / 2)) conv=notrunc status=none; mv -f t $f; done"#;
     let damages =
         [flip.replace("$0", "*.pack"), flip.replace("$0", "*.idx"), "find cache -name '*.pack' -delete".into()];
     let sandbox = Sandbox::with_stack();

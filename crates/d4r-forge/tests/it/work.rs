@@ -183,7 +183,8 @@ fn a_bump_goes_on_with_no_marker_and_no_unmerged_file() {
     let sandbox = Sandbox::with_stack();
     sandbox.commit("up", &[("a.txt", &lines("a").replace("a5", "theirs"))]);
     sandbox.forge("bump up main").exits(1);
-    let unmerge = "h=$(git rev-parse :.gitignore); printf '0 %040d 0\\t.gitignore\\n100644 %s 2\\t.gitignore\\n' 0 $h | git update-index --index-info";
+    let unmerge = "h=$(git rev-parse :.gitignore)
+        printf '0 %040d 0\\t.gitignore\\n100644 %s 2\\t.gitignore\\n' 0 $h | git update-index --index-info";
     for (work, words) in [
         ("git checkout -q --conflict=diff3 a.txt; git add a.txt", "a.txt still has conflict markers"),
         ("sed -i '/^[<>|]/d' a.txt", "a.txt still has conflict markers"),

@@ -163,7 +163,7 @@ fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Has the staged files moved into `folder`. An earlier release's signatures and bundle would not match them, so those go.
+/// Has the staged files moved into `folder`. An earlier release's signatures and bundle would not match, so they go.
 fn publish(staging: &Path, folder: &Path, stem: &str, transaction: &mut Transaction) -> Result<Vec<PathBuf>> {
     let staged = disk::children(staging)?;
     let files: Vec<PathBuf> = staged.iter().map(|file| folder.join(file_name(file))).collect();

@@ -126,7 +126,8 @@ impl<'a> Bump<'a> {
         let mut audit = Audit::new(&edits, before.clone())?;
         audit.advance(after.clone())?;
         // A file that was renamed and then changed beyond recognition can be followed only commit by commit.
-        let has_lost = |verdict: &Verdict| matches!(verdict, Verdict::Conflict(files) if files.iter().any(|file| file.cause == Cause::DeletedUpstream));
+        let is_lost = |file: &Conflict| file.cause == Cause::DeletedUpstream;
+        let has_lost = |verdict: &Verdict| matches!(verdict, Verdict::Conflict(files) if files.iter().any(is_lost));
         if let (Pin::Git(from), Pin::Git(to), true) = (&old.pin, &new.pin, audit.verdicts().iter().any(has_lost))
             && let Ok(log) = History::new(project, &from.url).range(from.rev, to.rev)
         {
