@@ -112,7 +112,11 @@ fn a_move_that_is_killed_at_any_step_is_undone_or_finished() {
         let (mut choices, mut search, mut changes) = (Choices::default(), Search::default(), 0..);
         (choices.supplies.dist, search.from) = (Some(pc.0.path("dist")), vec![pc.0.path("opti")]);
         let plan = Plan::install_with(&Game::find(&pc.0.path("game")).unwrap(), &choices, &search).unwrap();
-        let mut count = || (changes.next() == Some(nth)).then(|| resume_unwind(Box::new(()))).unwrap_or_default();
+        let mut count = || {
+            if changes.next() == Some(nth) {
+                resume_unwind(Box::new(()));
+            }
+        };
         catch_unwind(AssertUnwindSafe(|| plan.apply(&mut count).unwrap())).is_err()
     }
     let files = |pc: &Pc| Vec::from_iter(pc.tree("game").into_iter().filter(|(path, _)| !path.contains("d4r-backup")));
