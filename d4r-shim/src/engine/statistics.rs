@@ -1,6 +1,6 @@
 //! How many frames DLSS has run in this process, and where their time goes. Nothing here locks.
 
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Instant;
 
 use d4r_settings::Tally;
@@ -9,10 +9,18 @@ use crate::LOG;
 
 static RAN: AtomicU64 = AtomicU64::new(0);
 static FAILED: AtomicU64 = AtomicU64::new(0);
+static IS_FINAL: AtomicBool = AtomicBool::new(false);
 
 /// Counts a frame, as run or as failed.
 pub fn count(has_run: bool) {
-    (if has_run { &RAN } else { &FAILED }).fetch_add(1, SeqCst);
+    if !IS_FINAL.load(SeqCst) {
+        (if has_run { &RAN } else { &FAILED }).fetch_add(1, SeqCst);
+    }
+}
+
+/// Counts no further frame: those that the process's end cuts off have not failed.
+pub fn close_tally() {
+    IS_FINAL.store(true, SeqCst);
 }
 
 /// Writes the tally into the log, unless it stands there already.

@@ -169,9 +169,10 @@ impl<T> Worker<T> {
         let task = Task::new(claim.clone(), job, now());
         assert!(self.0.inbox.send(task).is_ok(), "the desk holds the other end");
         if self.0.is_closed.load(SeqCst) {
-            self.0.expire()
-        } else {
-            self.0.bell.set()
+            self.0.expire();
+        } else if claim.booking.as_ref().is_none_or(|booking| booking.handover.has_inputs()) {
+            // Inputs that are still to come ring the bell themselves, which saves the game's thread a system call.
+            self.0.bell.set();
         }
         Receipt { shared: &self.0, claim }
     }

@@ -81,7 +81,10 @@ fn the_process_ends_while_the_core_hangs_and_its_queue_is_released() {
         thread::sleep(Duration::from_millis(200));
         Some(pacer.feature)
     });
-    log.inspect(|log| assert_eq!(Tally::last_in(log), Some(Tally { ran: 0, failed: 3 }), "{log}"));
+    log.inspect(|log| {
+        assert!(log.contains("a frame failed: the process is ending"), "{log}");
+        assert_eq!(Tally::last_in(log), Some(Tally { ran: 0, failed: 0 }), "{log}");
+    });
 }
 
 #[test]

@@ -121,3 +121,22 @@ fn a_refused_or_failed_installation_can_be_repeated() {
         assert!(shim.split(&*List::new(&fake, DIRECT), &idle));
     });
 }
+
+#[test]
+fn threads_that_install_at_once_all_succeed_and_a_list_is_split_once() {
+    alone(|_| {
+        let (shim, gpu, gate) = (Shim::load(), d4r_d3d12::Gpu::open(), std::sync::Barrier::new(4));
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (gate.wait(), shim.install(&gpu.raw)));
+            }
+        });
+        let (list, calls) = (d4r_d3d12::List::new(&gpu.raw, DIRECT, None), std::cell::Cell::new(0));
+        let count = |_: &ID3D12CommandQueue| calls.set(calls.get() + 1);
+        assert!(shim.split(&list.raw, &count));
+        list.close();
+        gpu.queue.submit(&[&list]);
+        gpu.queue.finish();
+        assert_eq!(calls.get(), 1);
+    });
+}

@@ -6,25 +6,13 @@ use std::ffi::c_void;
 use std::slice;
 
 use windows::Win32::Graphics::Direct3D12::*;
-use windows::core::{IUnknown, Interface};
+use windows::core::Interface;
 
 use super::Raw;
-use super::list::List;
 use super::targets::{self, Targets};
+use super::tracked::{List, Object};
 use crate::LOG;
 use crate::d3d12::recording::*;
-
-/// A counted reference that is compared by address. `IUnknown`'s own comparison makes two calls.
-#[derive(Clone)]
-#[repr(transparent)]
-pub struct Object(pub IUnknown);
-
-impl PartialEq for Object {
-    #[inline(always)]
-    fn eq(&self, other: &Self) -> bool {
-        self.0.as_raw() == other.0.as_raw()
-    }
-}
 
 impl Object {
     #[inline(always)]

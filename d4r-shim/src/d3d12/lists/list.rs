@@ -1,123 +1,22 @@
-//! What is kept for one of the game's lists, from when we first see it to its last release, and the split.
-//!
-//! D3D12 lets only one thread at a time record a list, and none while it is being submitted or, for a bundle, run.
-//! That rule is all the locking there is.
+//! The life of one of the game's lists: its creation, reset and close, and the split.
 
-use std::cell::{Cell, UnsafeCell};
 use std::ptr::null_mut;
-use std::sync::Mutex;
 
 use windows::Win32::Foundation::E_FAIL;
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::core::{GUID, HRESULT, Interface};
 
-use super::arguments::Object;
 use super::boundary::Callback;
 use super::hook::{contained, hook, is_unobserved};
 use super::suffix::{self, Suffix};
-use super::targets::Targets;
+use super::tracked::{Boundary, List, Tracked, follow, is_followed, observe};
 use super::{Error, Raw, Use, failed, methods, replay, watch};
 use crate::LOG;
-use crate::d3d12::recording::{self, Refusal, Registry};
+use crate::d3d12::recording::Refusal;
 
 /// The types of list that are followed. What a copy list does to a resource decays when it has run.
 pub const KINDS: [D3D12_COMMAND_LIST_TYPE; 3] =
     [D3D12_COMMAND_LIST_TYPE_DIRECT, D3D12_COMMAND_LIST_TYPE_COMPUTE, D3D12_COMMAND_LIST_TYPE_BUNDLE];
-
-static LISTS: Registry<Tracked> = Registry::new();
-
-pub type Recording = recording::Recording<Object, Boundary>;
-
-pub struct Boundary {
-    pub uses: Vec<Use>,
-    pub callback: Mutex<Callback>,
-    pub suffix: Suffix,
-}
-
-/// The part of a list that its hooks change.
-pub struct List {
-    /// The game's object, not counted: that would keep it alive for good.
-    pub this: Raw,
-    pub recording: Recording,
-    pub targets: Option<Targets>,
-    spares: Vec<Suffix>,
-}
-
-impl List {
-    fn reset(&mut self) {
-        self.spares.extend(self.recording.reset().map(|boundary| boundary.suffix));
-    }
-}
-
-impl Drop for List {
-    fn drop(&mut self) {
-        self.reset();
-        if !self.spares.is_empty() {
-            suffix::retire(std::mem::take(&mut self.spares));
-        }
-    }
-}
-
-/// Aligned so that lists of different threads share no cache line.
-#[repr(C, align(64))]
-struct Tracked {
-    /// The suffix that takes the calls; null before the first split.
-    route: Cell<Raw>,
-    /// Set during a hook. D3D12, or another hook, may call the list from inside a call.
-    busy: Cell<bool>,
-    list: UnsafeCell<List>,
-}
-
-impl Tracked {
-    /// `this` must stay alive, and be this thread's to use, for `'a`.
-    #[inline(always)]
-    unsafe fn of<'a>(this: Raw) -> Option<&'a Self> {
-        // SAFETY: the entry lives as long as the list.
-        LISTS.get(this.addr()).map(|tracked| unsafe { tracked.as_ref() }).filter(|tracked| !tracked.busy.get())
-    }
-
-    /// Lends the list to `body`. Until that returns, calls to the game's object pass through the hooks unseen.
-    #[inline(always)]
-    fn with<T>(&self, what: &str, body: impl FnOnce(&mut List) -> T) -> Option<T> {
-        self.busy.set(true);
-        // SAFETY: `of` gives out no busy list, so this is the only reference.
-        let list = unsafe { &mut *self.list.get() };
-        let result = contained(what, || body(list));
-        if result.is_none() {
-            list.recording.lose(Refusal::Lost);
-        }
-        self.busy.set(false);
-        result
-    }
-}
-
-pub fn count() -> usize {
-    LISTS.count()
-}
-
-/// The recording of a closed list, which must stay alive and closed for `'a`.
-pub unsafe fn recording_of<'a>(this: Raw) -> Option<&'a Recording> {
-    // SAFETY: nothing changes a closed list.
-    unsafe { Tracked::of(this).map(|tracked| &(*tracked.list.get()).recording) }
-}
-
-/// The suffix that must take a call to `this`, if any.
-#[inline(always)]
-pub unsafe fn route(this: Raw) -> Option<Raw> {
-    // SAFETY: the caller is one of the list's methods.
-    unsafe { Tracked::of(this) }.map(|tracked| tracked.route.get()).filter(|suffix| !suffix.is_null())
-}
-
-/// Lets `note` update the list, and then has `forward` pass the call on, to the suffix if it is given one.
-#[inline(always)]
-pub unsafe fn observe(this: Raw, what: &str, note: impl FnOnce(&mut List), forward: impl FnOnce(Option<Raw>)) {
-    // SAFETY: the caller is one of the list's methods.
-    let Some(tracked) = (unsafe { Tracked::of(this) }) else { return forward(None) };
-    tracked.with(what, note);
-    tracked.busy.set(true);
-    forward(Some(tracked.route.get()).filter(|suffix| !suffix.is_null()));
-    tracked.busy.set(false);
-}
 
 /// Starts a recording for a list that has just been created or reset.
 unsafe fn begin(object: &ID3D12GraphicsCommandList, pipeline: Raw) {
@@ -128,11 +27,7 @@ unsafe fn begin(object: &ID3D12GraphicsCommandList, pipeline: Raw) {
         if !KINDS.contains(&kind) {
             return;
         }
-        let recording = Recording::new(kind == D3D12_COMMAND_LIST_TYPE_BUNDLE);
-        let list = List { this, recording, targets: None, spares: Vec::new() }.into();
-        if let Err(error) =
-            watch::attach(&LISTS, object, Tracked { route: Cell::new(null_mut()), busy: false.into(), list })
-        {
+        if let Err(error) = follow(object, kind == D3D12_COMMAND_LIST_TYPE_BUNDLE) {
             LOG.line(format!("cannot follow a command list: {error}"));
         }
     }
@@ -145,10 +40,6 @@ unsafe fn begin(object: &ID3D12GraphicsCommandList, pipeline: Raw) {
             list.start_with(pipeline);
         });
     }
-}
-
-pub fn is_followed(object: &ID3D12GraphicsCommandList) -> bool {
-    LISTS.get(object.as_raw().addr()).is_some()
 }
 
 /// Follows an open list of this thread's from here on, with nothing known of its state.

@@ -13,7 +13,7 @@ use windows::core::{BOOL, GUID, Interface};
 
 use super::arguments::{array, bytes, query, views};
 use super::hook::{Hook, hook};
-use super::list::{observe, recording_of, route};
+use super::tracked::{observe, recording_of, route};
 use super::{Raw, signature};
 use crate::d3d12::recording::Pipe::{Compute, Graphics};
 use crate::d3d12::recording::{Call, RootKind, Setting};

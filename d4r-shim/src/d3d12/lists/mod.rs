@@ -7,7 +7,8 @@
 //! |---|---|
 //! | `hook`, `install` | detours, and finding the functions that need them |
 //! | `methods`, `arguments`, `replay` | the table of list methods; their arguments into and out of a recording |
-//! | `list`, `suffix`, `targets` | what is kept for one list |
+//! | `list` | a list's creation, reset, close and split |
+//! | `tracked`, `suffix`, `targets` | what is kept for one list |
 //! | `queue`, `ledger`, `boundary` | submission, the textures' states, and what an evaluation sees |
 //! | `proxy` | the list behind another mod's |
 //! | `signature`, `watch` | command signatures; learning that an object is destroyed |
@@ -25,6 +26,7 @@ mod replay;
 mod signature;
 mod suffix;
 mod targets;
+mod tracked;
 mod watch;
 
 use std::ffi::c_void;
@@ -135,8 +137,8 @@ pub(crate) fn split_with(
 /// The list that this one's calls arrive at, which is followed from now on if it was opened before the hooks.
 pub(crate) fn followed(list: &ID3D12GraphicsCommandList) -> Result<ID3D12GraphicsCommandList, Error> {
     install::check()?;
-    let inner = if list::is_followed(list) { list.clone() } else { unwrapped(list) };
-    if list::is_followed(&inner) {
+    let inner = if tracked::is_followed(list) { list.clone() } else { unwrapped(list) };
+    if tracked::is_followed(&inner) {
         return Ok(inner);
     }
     proxy::hooked_behind(&inner).inspect(list::adopt).ok_or(Error::Untracked)
@@ -149,5 +151,5 @@ pub fn submitted<'a>(queue: &'a ID3D12CommandQueue, uses: &'a [Use]) -> Result<S
 
 /// How many lists are tracked, the shim's own included, and how many suffixes of destroyed lists are still running.
 pub fn live_recordings() -> u64 {
-    (list::count() + suffix::sweep()) as u64
+    (tracked::count() + suffix::sweep()) as u64
 }

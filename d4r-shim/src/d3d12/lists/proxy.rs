@@ -8,7 +8,7 @@ use windows::core::{GUID, IUnknown, Interface};
 
 use super::Raw;
 use super::hook::hook;
-use super::list::route;
+use super::tracked::route;
 
 /// Asking Streamline's and ReShade's proxies for these interfaces gives what they wrap.
 const INNER: [GUID; 2] =

@@ -7,7 +7,7 @@ use windows::core::Interface;
 
 use super::arguments::array;
 use super::hook::{contained, hook, is_unobserved, unobserved};
-use super::list::{Boundary, recording_of};
+use super::tracked::{Boundary, recording_of};
 use super::{Afterwards, Raw, ledger, submitted};
 use crate::d3d12::recording::{self, Transitions};
 use crate::{LOG, locked};

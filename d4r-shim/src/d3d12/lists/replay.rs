@@ -7,9 +7,9 @@ use windows::Win32::Graphics::Direct3D12::*;
 use windows::core::Interface;
 
 use super::Raw;
-use super::arguments::Object;
 use super::methods::*;
 use super::targets::Targets;
+use super::tracked::Object;
 use crate::d3d12::recording::{Call, Pipe, RootKind, Setting, Value};
 
 /// Null for an empty slice.
