@@ -1,7 +1,7 @@
 //! Gets one component's result: from the cache, by running it where it stands, or from a clean copy of the project.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -14,7 +14,7 @@ use super::results::{self, Built, Making, Origin};
 use super::run::Runner;
 use super::state::{Assessment, Assessor, Sources};
 use super::surroundings::Surroundings;
-use super::{Aim, cargo, depfile, lasting, mentions, outputs};
+use super::{Aim, cargo, depfile, lasting, mentions, outputs, recipe};
 use crate::manifest::{Component, Recipe};
 use crate::project::Project;
 use crate::system::digest::Fingerprint;
@@ -91,9 +91,9 @@ impl Attempt<'_> {
     }
 
     fn store(&self, mut taken: Built, making: Making) -> Result<Built> {
-        let Assessment { tools, epoch, code, .. } = &self.assessment;
+        let Assessment { tools, epoch, code, neighbours, .. } = &self.assessment;
         (taken.tools, taken.epoch, taken.code) = (tools.clone(), *epoch, code.clone());
-        taken.store(self.project, &self.component.name, making)
+        taken.store(self.project, &self.component.name, Making { neighbours: Some(*neighbours), ..making })
     }
 
     /// `None` if the build was stopped, or if a release could not use the result.
@@ -112,30 +112,28 @@ impl Attempt<'_> {
             report::warn(format_args!("{name} names {}, which is not in its key; {hint}", project.show(&path)));
         }
         let (_spinner, log) = (report::spinner(name.clone()), project.build("logs").join(format!("{name}.log")));
-        let site = Site::new(project, component, self.needs, builder.runner.jobs()).for_run()?;
         let mut run = |slot| {
-            let origin = lasting::prepare(
-                &site,
-                &before.assessment,
-                visit.run.started(),
-                is_release,
-                cargo_turn.as_deref_mut(),
-            )?;
+            let site = Site::new(project, component, self.needs, builder.runner.jobs());
+            let (since, cargo_origin) = (visit.run.started(), cargo_turn.as_deref_mut());
+            let origin = lasting::prepare(&site, &before.assessment, since, is_release, cargo_origin)?;
+            let site = site.for_run()?;
             if let Recipe::Cargo(recipe) = &component.recipe {
                 cargo::clear_artifacts(&site, recipe)?;
             }
             let has_run = builder.runner.run(slot, &site.job(self.assessment.epoch)?, &visit.run, &log)?;
             has_run.then(|| self.settle(&site, &visit, &before, origin)).transpose()
         };
-        let built = run(slot);
-        let _ = disk::rename(&site.out(), &site.last_out());
-        let built = built.map_err(|error: anyhow::Error| {
+        let built = run(slot).map_err(|error: anyhow::Error| {
             let whole_log = format!("the whole log is {}", project.show(&log));
             let hint = cargo::workspace_hint(&format!("{error:#}")).map_or(whole_log, str::to_owned);
             error.context(fail(format!("cannot build {name}")).hint(hint))
         })?;
         Ok(built.inspect(|built| {
-            let how = if built.is_from_clean() { "" } else { "; `dist` will build it from clean" };
+            let how = if built.is_from_clean() || built.making.key.is_none() {
+                ""
+            } else {
+                "; `dist` will build it from clean"
+            };
             report::step("built", format_args!("{name} in {:.1} s{how}", started.elapsed().as_secs_f64()));
             warn_of_links(name, built);
         }))
@@ -147,15 +145,15 @@ impl Attempt<'_> {
         let (name, found) = (&component.name, outputs::find(site)?);
         // The outputs are copied before the last look, as they may be inputs, and change while they are read.
         let taken = Built::take(project, name, &found.files)?;
-        let linked = found.files.into_values().filter(|_| !found.links.is_empty());
-        let read: Vec<PathBuf> = depfile::reported(site)?.into_iter().chain(linked).collect();
-        let reads = depfile::beyond_key(site, &before.assessment.scanned.inputs, &read);
+        let linked = found.files.into_values().chain(found.folders).filter(|_| !found.links.is_empty());
+        let reads = depfile::reads(site, &before.assessment.scanned.inputs, linked.collect())?;
         let reads = results::states(project, &builder.assessor.memo, &reads);
         lasting::note_reads(site, reads.keys())?;
         let after = self.observe()?;
 
         let mut stirred = after.stirred_since(before, builder.sources, project);
-        let files = reads.keys().map(|path| (path, disk::normalized(&project.root.join(path))));
+        let present = reads.iter().filter(|(_, state)| !state.is_empty());
+        let files = present.map(|(path, _)| (path, disk::normalized(&project.root.join(path))));
         let is_new =
             |file: &Path| file.metadata().map_or(true, |found| Stat::of(&found).written() >= visit.run.started());
         let surroundings = Surroundings::of(project);
@@ -167,15 +165,16 @@ impl Attempt<'_> {
         let folders = self.origin_from_folders(visit, before, &after, !products.is_empty());
         let fingerprint = self.steady_fingerprint(before, &after);
         let earlier = Built::last_local(project, name).unwrap_or_default().stirred;
-        let is_neighbour = |other: &Component| other.needs.contains(name) && other.source == component.source;
+        let is_after = |other: &Component| project.manifest.build_order(&other.needs).iter().any(|it| it.name == *name);
         let making = Making {
             key: fingerprint.map(Fingerprint::key),
             origin: if fingerprint.is_some() && stirred.is_empty() { lasting.max(folders) } else { Origin::Leftovers },
             reads,
-            feeds: after.leftover().is_some() && project.manifest.components.values().any(is_neighbour),
+            feeds: after.leftover().is_some() && recipe::neighbours(project, component).any(is_after),
             is_doubtful: !stirred.is_subset(&earlier),
             stirred,
             links: found.links,
+            neighbours: None,
         };
         let built = self.store(taken, making)?;
         builder.assessor.remember(component, fingerprint.unwrap_or(&self.assessment.fingerprint), &built)?;
@@ -224,7 +223,9 @@ impl Attempt<'_> {
         if !moved.is_empty() {
             let (name, moved) = (&self.component.name, report::some_of(&moved, 5, ", "));
             report::warn(format_args!("{name} is still stale, as its inputs moved while it was built: {moved}"));
-            report::warn("if the component does that itself, have it work on a copy in `{work}`");
+            report::warn(
+                "if the component does that itself, have git ignore what it makes, or work on a copy in `{work}`",
+            );
         }
         moved.is_empty().then_some(&after.assessment.fingerprint)
     }

@@ -13,6 +13,7 @@ use crate::project::Project;
 use crate::project::cache::Shelf;
 use crate::series;
 use crate::sources::crates::{cargo_configs, cargo_home};
+use crate::sources::store::Repository;
 use crate::system::digest::Sha256;
 use crate::system::disk::{self, At, normalized};
 use crate::trees::fetch;
@@ -35,8 +36,10 @@ impl Copy {
             fetch::source(project, &project.manifest.sources[name])?;
         }
         let mut files = files_to_copy(assessor, &components)?;
-        let repository = components.iter().find_map(|component| assessor.asked_repository(component));
-        files.extend(repository.as_ref().map(|repository| repository.top.clone()));
+        // A command may ask git for the project's version.
+        let git_folder = |it: Repository| Some((it.run(&["rev-parse", "--absolute-git-dir"]).ok()?, it.top));
+        let repository = Repository::around(&project.root).and_then(git_folder);
+        files.extend(repository.as_ref().map(|(_, top)| top.clone()));
         // Outside the project, whose cargo workspace would take it in; and under one name, so that none piles up.
         let name = Sha256::of([project.root.as_os_str().as_encoded_bytes(), component.name.as_bytes()].join(&0));
         let folder = project.cache.new_path(Shelf::Builds, &format!(".copies/{name:.16}"));
@@ -44,9 +47,8 @@ impl Copy {
         let root = copy(project, &files, &folder, 0o022)?;
         let depth = root.iter().count() - folder.iter().count();
         let original = project.root.ancestors().nth(depth).unwrap_or(&project.root).to_owned();
-        if let Some(repository) = repository {
-            let place = folder.join(repository.top.strip_prefix(&original)?).join(".git");
-            disk::write(&place, [&b"gitdir: "[..], &repository.run(&["rev-parse", "--absolute-git-dir"])?].concat())?;
+        if let Some((git, top)) = repository {
+            disk::write(&folder.join(top.strip_prefix(&original)?).join(".git"), [&b"gitdir: "[..], &git].concat())?;
         }
         Ok(Self { project: Project { root, ..project.clone() }, folder, original })
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 
+use super::recipe;
 use super::results::Origin;
 use super::state::Sources;
 use super::surroundings::Surroundings;
@@ -62,7 +63,7 @@ impl<'a> Grounds<'a> {
     /// Opens a run in each of the component's folders that has none yet.
     pub fn enter(&self, component: &Component) -> Result<Visit<'_>> {
         let (mut grounds, mut places, mut were_bare) = (locked(&self.grounds), Vec::new(), true);
-        for place in component.sources.iter().cloned().map(Some).chain(component.source.is_none().then_some(None)) {
+        for place in recipe::places(component).map(Option::<&String>::cloned) {
             if !grounds.contains_key(&place) {
                 grounds.insert(place.clone(), self.open(place.as_deref())?);
             }
@@ -94,8 +95,7 @@ impl<'a> Grounds<'a> {
                 {
                     report::warn(format_args!("the build may take the repository of {name} for upstream's: {error:#}"));
                 }
-                let known = survey.edited().map(Vec::from).collect();
-                (Run::begin(&project::runs_in_tree(&survey.root), &known)?, !survey.has_leftovers)
+                (Run::begin(&project::runs_in_tree(&survey.root), &survey.known()?)?, !survey.has_leftovers)
             }
         };
         Ok(Ground { run: Arc::new(run), was_bare, entered: 0, left: 0 })

@@ -26,6 +26,8 @@ pub struct Scanned {
     pub stats: BTreeMap<PathBuf, Stat>,
     /// Files among them that builds have made, and that do not count.
     pub products: Vec<PathBuf>,
+    /// Outputs of the command that are there already, that git ignores, and that no build of the forge's has made.
+    pub old_outputs: Vec<PathBuf>,
     /// Whether the whole project counts, less what git ignores.
     pub is_whole: bool,
 }
@@ -50,6 +52,13 @@ pub fn scan(project: &Project, component: &Component, memo: &Memo) -> Result<Sca
     let is_lock = |file: &Path| has_depfiles && file.ends_with("Cargo.lock");
     let products = files.extract_if(.., |file, is_named| !is_lock(file) && surroundings.is_product(file, *is_named));
     scanned.products = products.map(|(file, _)| file).collect();
+    let declared: Vec<PathBuf> =
+        component.inputs.iter().flatten().map(|input| disk::normalized(&project.root.join(input))).collect();
+    let mut outputs = mentions::outputs(project, component);
+    outputs
+        .retain(|output| output.starts_with(&project.root) && !declared.iter().any(|input| input.starts_with(output)));
+    let old = files.keys().filter(|file| outputs.iter().any(|output| file.starts_with(output)));
+    scanned.old_outputs = old.filter(|file| surroundings.is_ignored(file)).cloned().collect();
     let look = |file: PathBuf| {
         let stat = file.metadata().as_ref().map(Stat::of).unwrap_or_default();
         Ok((memo.state(&file)?, stat, file))

@@ -32,6 +32,7 @@ pub fn of(project: &Project, component: &Component) -> Mentions {
     let (folder, mut found) = (recipe::folder(project, component), Mentions::default());
     let no_target = [String::new()];
     let targets = if let Recipe::Hip(hip) = &component.recipe { &hip.targets[..] } else { &no_target };
+    let mut previous = String::new();
     for (template, target) in component.templates().flat_map(|it| targets.iter().map(move |target| (it, target))) {
         let text = fill(project, component, template, target);
         for rest in text.split(START).skip(1) {
@@ -48,7 +49,8 @@ pub fn of(project: &Project, component: &Component) -> Mentions {
         }
         // Any other word that names a file from where the component runs, alone or after an option.
         let is_output = component.outputs.values().any(|output| std::ptr::eq(output, template));
-        let after_option = ["@", "-I", "-L", "-isystem"].iter().filter_map(|option| text.strip_prefix(option));
+        let after = |option: &&str| if previous == *option { Some(&text[..]) } else { text.strip_prefix(option) };
+        let after_option = ["@", "-I", "-L", "-isystem", "-iquote", "-idirafter"].iter().filter_map(after);
         for word in [&text[..]].into_iter().chain(text.split_once('=').map(|(_, value)| value)) {
             let is_copied = is_output && matches!(component.recipe, Recipe::Files);
             if is_copied || (Path::new(word).is_relative() && folder.join(word).is_file()) {
@@ -58,8 +60,25 @@ pub fn of(project: &Project, component: &Component) -> Mentions {
         for word in after_option.filter(|word| !word.is_empty() && Path::new(word).is_relative()) {
             found.add(project, component, &folder.join(word));
         }
+        previous = text;
     }
     found
+}
+
+/// The files and folders among the project's own that a command says it makes.
+pub fn outputs(project: &Project, component: &Component) -> Vec<PathBuf> {
+    let outputs = component.outputs.values().filter(|_| matches!(component.recipe, Recipe::Command(_)));
+    let place = |text: String| match text.strip_prefix(START) {
+        Some(rest) => project.root.join(rest),
+        None => recipe::folder(project, component).join(text),
+    };
+    outputs.map(|output| disk::normalized(&place(fill(project, component, output, "")))).collect()
+}
+
+/// The component's arguments, and the words of those that are scripts.
+pub fn words(component: &Component) -> impl Iterator<Item = &str> {
+    let texts = component.templates().map(|template| template.0.as_str());
+    texts.flat_map(|text| text.split(|c| ends_word(c) || c == '=').chain([text]))
 }
 
 fn fill(project: &Project, component: &Component, template: &Template, target: &str) -> String {

@@ -19,6 +19,7 @@ pub mod link;
 mod memo;
 mod mentions;
 mod observation;
+mod out;
 mod outputs;
 mod recipe;
 mod results;

@@ -19,6 +19,8 @@ pub struct Observation {
     pub assessment: Assessment,
     trees: Sources,
     strays: Strays,
+    /// An ignored file that the component has every reason to use.
+    suspect: Option<PathBuf>,
 }
 
 impl Observation {
@@ -38,7 +40,14 @@ impl Observation {
             Recipe::Command(_) | Recipe::Files => Strays { written: scanned.products.first().cloned(), ignored: None },
             Recipe::Cargo(_) | Recipe::Hip(_) => Strays::default(),
         };
-        Ok(Self { assessment, trees, strays })
+        // A build script need not report what it reads.
+        let is_script = |file: &&PathBuf| matches!(component.recipe, Recipe::Cargo(_)) && file.ends_with("build.rs");
+        let surroundings = Surroundings::of(project);
+        let packages = scanned.inputs.keys().filter(is_script).filter_map(|script| script.parent());
+        let mut unknown = packages.flat_map(|package| surroundings.ignored_below(package));
+        let suspect = scanned.old_outputs.first().cloned();
+        let suspect = suspect.or_else(|| unknown.find(|file| !scanned.inputs.contains_key(file)));
+        Ok(Self { assessment, trees, strays, suspect })
     }
 
     pub fn trees(&self) -> &Sources {
@@ -54,10 +63,8 @@ impl Observation {
     /// A file beside the manifest that git ignores, if the component may have used it. With declared inputs, only one
     /// that has written there `afterwards` is taken to look there too.
     pub fn ignored(&self, afterwards: &Self) -> Option<&Path> {
-        self.strays
-            .ignored
-            .as_deref()
-            .filter(|_| self.assessment.scanned.is_whole || afterwards.strays.written.is_some())
+        let looks_there = self.assessment.scanned.is_whole || afterwards.strays.written.is_some();
+        self.suspect.as_deref().or(self.strays.ignored.as_deref().filter(|_| looks_there))
     }
 
     /// Inputs that were written since `before`, and files that may be a person's source and are new since the build

@@ -39,6 +39,8 @@ impl Output {
 pub struct Found {
     /// The file for each path in the dist.
     pub files: BTreeMap<String, PathBuf>,
+    /// The folders that those were found in.
+    pub folders: Vec<PathBuf>,
     /// The paths in the dist at which the run left a symbolic link. A dist holds what a link leads to.
     pub links: Vec<String>,
 }
@@ -65,6 +67,7 @@ pub fn find(site: &Site<'_>) -> Result<Found> {
                 let real = dunce::canonicalize(&file).at("read", &file)?;
                 ensure!(!above.contains(&real), broken(&file));
                 above.push(real);
+                found.folders.push(file.clone());
                 let children = disk::children(&file)?.into_iter().filter(|child| !child.ends_with(".git"));
                 waiting.extend(children.map(|child| (child, above.clone())));
             } else if file.is_file() {

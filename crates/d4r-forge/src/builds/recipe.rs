@@ -6,17 +6,28 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::out::Out;
 use super::results::Built;
 use super::run::Job;
 use super::{cargo, environment, hip};
 use crate::manifest::{Component, Placeholder, Recipe, Template};
 use crate::project::Project;
-use crate::system::disk::{self, At};
 use crate::system::process::Environment;
 
 /// The folder that the component runs in.
 pub fn folder(project: &Project, component: &Component) -> PathBuf {
     component.source.as_ref().map_or_else(|| project.root.clone(), |source| project.tree(source))
+}
+
+/// The trees that the component can see, by source, and `None` if it runs beside the manifest.
+pub fn places(component: &Component) -> impl Iterator<Item = Option<&String>> {
+    component.sources.iter().map(Some).chain(component.source.is_none().then_some(None))
+}
+
+/// The other components that can see one of the same places.
+pub fn neighbours<'a>(project: &'a Project, component: &'a Component) -> impl Iterator<Item = &'a Component> {
+    let others = project.manifest.components.values().filter(|other| other.name != component.name);
+    others.filter(|other| places(other).any(|place| places(component).any(|own| own == place)))
 }
 
 /// Whether the placeholder names something that exists before any work.
@@ -37,7 +48,7 @@ pub struct Site<'a> {
     needs: &'a BTreeMap<String, Built>,
     pub jobs: usize,
     /// The output folder of one run. Without it, the site is only looked at.
-    run: Option<PathBuf>,
+    run: Option<Out>,
 }
 
 /// The value of `{exe}`.
@@ -56,17 +67,9 @@ impl<'a> Site<'a> {
         Self { project, component, needs, jobs, run: None }
     }
 
-    /// Sets up one run: an output folder whose name no earlier run had, and its own copy of each `{from:NAME}`.
+    /// Sets up one run: an empty output folder, and its own copy of each `{from:NAME}`.
     pub fn for_run(self) -> Result<Self> {
-        let (folder, prefix) = (self.project.build("out"), format!("{}@", self.component.name));
-        let is_earlier = |path: &PathBuf| {
-            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
-        };
-        disk::children(&folder)?.into_iter().filter(is_earlier).try_for_each(|path| disk::remove(&path))?;
-        disk::remove(&self.last_out())?;
-        disk::make_folder(&folder)?;
-        let out = tempfile::Builder::new().prefix(&prefix).make_in(&folder, |path| std::fs::create_dir(path));
-        let site = Self { run: Some(out.at("write to", &folder)?.into_temp_path().keep()?), ..self };
+        let site = Self { run: Some(Out::new(&self)?), ..self };
         for placeholder in site.component.templates().flat_map(Template::placeholders) {
             if let Placeholder::From(name) = placeholder {
                 site.needs[name].copy_to(&site.from(name))?;
@@ -92,7 +95,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn out(&self) -> PathBuf {
-        self.run.clone().unwrap_or_else(|| self.last_out())
+        self.run.as_ref().map_or_else(|| self.last_out(), |out| out.path.clone())
     }
 
     pub fn work(&self) -> PathBuf {

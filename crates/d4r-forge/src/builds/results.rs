@@ -44,6 +44,8 @@ pub struct Making {
     pub is_doubtful: bool,
     /// The outputs that were symbolic links.
     pub links: Vec<String>,
+    /// The hash of the recipes of the components that share its folders.
+    pub neighbours: Option<Sha256>,
 }
 
 /// A component's result.
@@ -63,13 +65,20 @@ pub struct Built {
     pub(super) making: Making,
 }
 
-/// The state of each of these files, which are named as in [`Making::reads`].
+/// The state of each of these files, or the names in each of these folders, which are named as in [`Making::reads`].
 pub fn states<'a>(
     project: &Project,
     memo: &Memo,
     paths: impl IntoIterator<Item = &'a String>,
 ) -> BTreeMap<String, String> {
-    let state = |path: &String| memo.state(&disk::normalized(&project.root.join(path))).unwrap_or_default();
+    let listing = |folder: &Path| {
+        let names = disk::children(folder)?.into_iter().map(|child| disk::relative(folder, &child));
+        Ok(format!("{} folder", Sha256::of(Vec::from_iter(names).join(&0))))
+    };
+    let state = |path: &String| {
+        let place = disk::normalized(&project.root.join(path));
+        if place.is_dir() { listing(&place) } else { memo.state(&place) }.unwrap_or_default()
+    };
     paths.into_iter().map(|path| (path.clone(), state(path))).collect()
 }
 
@@ -93,7 +102,15 @@ impl Built {
     }
 
     fn read(entry: &Path) -> Option<Self> {
-        Some(Self { entry: entry.to_owned(), ..disk::read_json(&entry.join("result.json"))? })
+        let json = std::fs::read(entry.join("result.json")).ok()?;
+        disk::read_json::<Sha256>(&entry.join("result.sha256")).filter(|hash| *hash == Sha256::of(&json))?;
+        Some(Self { entry: entry.to_owned(), ..serde_json::from_slice(&json).ok()? })
+    }
+
+    fn write(&self, entry: &Path) -> Result<()> {
+        let json = serde_json::to_vec_pretty(self)?;
+        disk::write_json(&entry.join("result.sha256"), &Sha256::of(&json))?;
+        disk::write(&entry.join("result.json"), json)
     }
 
     fn is_in(&self, folder: &Path, hash: impl Fn(&Path) -> Result<Sha256>) -> bool {
@@ -142,7 +159,7 @@ impl Built {
     /// Keeps what was taken, where its origin allows.
     pub(super) fn store(self, project: &Project, component: &str, making: Making) -> Result<Self> {
         let built = Self { making, ..self };
-        disk::write_json(&built.entry.join("result.json"), &built)?;
+        built.write(&built.entry)?;
         let own = local(project, component);
         match built.making.key.filter(|_| built.making.origin == Origin::Clean && !built.making.feeds) {
             Some(key) => {
@@ -170,7 +187,7 @@ impl Built {
         let entry = project.cache.entry(Shelf::Builds, &name, is_whole, |entry| {
             disk::rename(&self.entry, entry).or_else(|_| {
                 self.copy_to(&entry.join("files"))?;
-                disk::write_json(&entry.join("result.json"), self)
+                self.write(entry)
             })
         })?;
         Self::read(&entry).context("the result has left the cache")

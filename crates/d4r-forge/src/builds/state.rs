@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 
 use super::memo::Memo;
-use super::recipe::Site;
-use super::results::{self, Built};
+use super::recipe::{self, Site};
+use super::results::{self, Built, Origin};
 use super::surroundings::Surroundings;
 use super::{environment, inputs, mentions, tools};
 use crate::manifest::{Component, Recipe};
@@ -41,6 +41,8 @@ pub struct Assessment {
     pub(super) scanned: inputs::Scanned,
     /// One hash for all its tools.
     pub(super) toolchain: Sha256,
+    /// One hash for the recipes of all components that share its folders.
+    pub(super) neighbours: Sha256,
     component: String,
     /// Whether the tree that it runs in has leftovers; `None` beside the manifest.
     has_leftovers: Option<bool>,
@@ -66,7 +68,10 @@ impl Assessment {
     }
 
     fn local(&self, assessor: &Assessor<'_>) -> Option<Built> {
-        let built = Built::find_local(assessor.project, &self.component, self.fingerprint.key(), &assessor.memo)?;
+        let mut built = Built::find_local(assessor.project, &self.component, self.fingerprint.key(), &assessor.memo)?;
+        if built.making.origin == Origin::SameBuild && built.making.neighbours != Some(self.neighbours) {
+            built.making.origin = Origin::Leftovers;
+        }
         let beside_manifest = || Surroundings::of(assessor.project).strays(&|_| false).written.is_some();
         (!built.making.feeds || self.has_leftovers.unwrap_or_else(beside_manifest)).then_some(built)
     }
@@ -172,13 +177,14 @@ impl<'a> Assessor<'a> {
             code: inputs::code(self.project, component, &scanned.inputs),
             scanned,
             toolchain: Sha256::of(format!("{identities:?}")),
+            neighbours: Sha256::of(serde_json::to_vec(&Vec::from_iter(recipe::neighbours(self.project, component)))?),
             component: component.name.clone(),
             has_leftovers: component.source.as_ref().map(|name| sources[name].has_leftovers),
         })
     }
 
     /// The project's repository, if the component names `git` and runs where that finds it.
-    pub(super) fn asked_repository(&self, component: &Component) -> Option<Repository> {
+    fn asked_repository(&self, component: &Component) -> Option<Repository> {
         let is_near = || component.source.is_none() || mentions::of(self.project, component).has_root;
         (mentions::has_word(component, b"git") && is_near()).then(|| Repository::around(&self.project.root))?
     }
@@ -189,7 +195,8 @@ impl<'a> Assessor<'a> {
         let reads = self.last_reads(component).into_keys().filter(|path| Path::new(path).is_relative());
         let reads = reads.map(|path| disk::normalized(&root.join(path)));
         let reads = reads.filter(|file| file.is_file() && !surroundings.is_product(file, false));
-        Ok(inputs::scan(self.project, component, &self.memo)?.inputs.into_keys().chain(reads).collect())
+        let inputs::Scanned { inputs, old_outputs, .. } = inputs::scan(self.project, component, &self.memo)?;
+        Ok(inputs.into_keys().chain(reads).filter(|file| !old_outputs.contains(file)).collect())
     }
 
     /// Whether a build made this file beside the manifest.

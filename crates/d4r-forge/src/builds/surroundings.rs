@@ -5,12 +5,19 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use d4r_patch::Mode;
 
 use super::mentions;
+use crate::manifest::reserved::{RECORD, RELEASE_ENDINGS};
 use crate::project::{Project, own_build_names};
 use crate::sources::store::Repository;
 use crate::system::disk;
 use crate::system::runs::Runs;
+
+/// The endings of files that only compilers write.
+const OBJECTS: [&str; 5] = ["o", "lo", "gch", "pch", "pyc"];
+/// The endings of files that compilers write, and people too.
+const BINARIES: [&str; 10] = ["a", "class", "d", "dll", "exe", "la", "lib", "obj", "pdb", "so"];
 
 /// One look at the project's folder. Each part is worked out when it is first needed.
 pub struct Surroundings<'a> {
@@ -18,6 +25,7 @@ pub struct Surroundings<'a> {
     runs: Runs,
     tracked: OnceCell<BTreeSet<PathBuf>>,
     visible: OnceCell<BTreeSet<PathBuf>>,
+    outputs: OnceCell<Vec<PathBuf>>,
 }
 
 /// Files beside the manifest that are in no key, and that a command could read. One of each kind is enough.
@@ -31,14 +39,31 @@ pub struct Strays {
 
 impl<'a> Surroundings<'a> {
     pub fn of(project: &'a Project) -> Self {
-        Self { project, runs: Runs::load(&project.runs()), tracked: OnceCell::new(), visible: OnceCell::new() }
+        let (tracked, visible, outputs) = Default::default();
+        Self { project, runs: Runs::load(&project.runs()), tracked, visible, outputs }
     }
 
-    /// The forge's own folders, and the cache.
+    /// The forge's own folders, the cache, and the files that the forge's output is redirected to.
     fn ours(&self) -> Vec<PathBuf> {
         let project = self.project;
         let mut paths: Vec<PathBuf> = own_build_names().chain([".gitignore"]).map(|name| project.build(name)).collect();
-        paths.push(project.root.join("dist"));
+        let is_made_here = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            path.join(RECORD).exists()
+                || project
+                    .manifest
+                    .profiles
+                    .keys()
+                    .any(|profile| name == *profile || name.starts_with(&format!(".{profile}.")))
+                || RELEASE_ENDINGS.iter().any(|ending| name.trim_end_matches(".minisig").ends_with(ending))
+        };
+        paths.extend(disk::children(&project.dist("")).unwrap_or_default().into_iter().filter(is_made_here));
+        paths.extend(
+            ["/dev/stdout", "/dev/stderr"]
+                .iter()
+                .filter_map(|stream| dunce::canonicalize(stream).ok())
+                .filter(|it| it.is_file()),
+        );
         // A clean copy of a project lies in the cache.
         paths.extend(Some(project.cache.root().to_owned()).filter(|cache| !project.root.starts_with(cache)));
         paths
@@ -77,14 +102,30 @@ impl<'a> Surroundings<'a> {
 
     fn tracked(&self) -> &BTreeSet<PathBuf> {
         self.tracked.get_or_init(|| {
-            let Some(repository) = Repository::around(&self.project.root) else { return BTreeSet::new() };
-            repository
-                .index()
-                .into_iter()
-                .flatten()
-                .filter_map(|it| disk::join(&repository.top, &it.path).ok())
-                .collect()
+            let (mut waiting, mut files) = (Vec::from_iter(Repository::around(&self.project.root)), BTreeSet::new());
+            while let Some(repository) = waiting.pop() {
+                for indexed in repository.index().into_iter().flatten() {
+                    let Ok(path) = disk::join(&repository.top, &indexed.path) else { continue };
+                    if indexed.entry.is_some_and(|entry| entry.mode == Mode::Gitlink) && path.join(".git").exists() {
+                        waiting.extend(Repository::around(&path));
+                    } else {
+                        files.insert(path);
+                    }
+                }
+            }
+            files
         })
+    }
+
+    /// Whether git ignores this file of the project's.
+    pub fn is_ignored(&self, file: &Path) -> bool {
+        file.starts_with(&self.project.root) && !self.visible().contains(file)
+    }
+
+    /// The files below `folder` that git ignores, less cargo's own folder.
+    pub fn ignored_below(&self, folder: &Path) -> Vec<PathBuf> {
+        let files = self.files(folder, false, &[self.project.root.join("target"), folder.join("target")]);
+        files.into_iter().flatten().filter(|file| self.is_ignored(file)).collect()
     }
 
     /// The project's files that git does not ignore.
@@ -103,7 +144,8 @@ impl<'a> Surroundings<'a> {
     /// Whether a build has made the file, so that it is no input.
     ///
     /// That it appeared during a run is not enough, as a person may have saved it just then. So it must also be named
-    /// by a recipe or ignored by git; or else lie where nobody has `declared` inputs, among no others of its kind.
+    /// by a recipe or ignored by git; or else be among no others of its kind, and of a kind that compilers write or
+    /// where nobody has `declared` inputs. An object file or an output is a build's even if it was there before.
     pub fn is_product(&self, file: &Path, declared: bool) -> bool {
         let is_like =
             |other: &PathBuf| other.extension() == file.extension() && other.is_file() && !self.is_made(other);
@@ -111,10 +153,20 @@ impl<'a> Surroundings<'a> {
             let siblings = file.parent().and_then(|folder| disk::children(folder).ok()).unwrap_or_default();
             file.extension().is_some() && siblings.iter().any(is_like)
         };
-        self.is_made(file)
-            && (mentions::is_expected(&self.project.manifest, &disk::relative(&self.project.root, file))
-                || !self.visible().contains(file)
-                || !(declared || looks_like_source()))
+        let ends_in =
+            |endings: &[&str]| file.extension().is_some_and(|own| endings.iter().any(|ending| own == *ending));
+        if self.is_made(file) {
+            return ends_in(&OBJECTS)
+                || mentions::is_expected(&self.project.manifest, &disk::relative(&self.project.root, file))
+                || self.is_ignored(file)
+                || ((!declared || ends_in(&BINARIES)) && !looks_like_source());
+        }
+        let components = self.project.manifest.components.values();
+        let outputs =
+            self.outputs.get_or_init(|| components.flat_map(|it| mentions::outputs(self.project, it)).collect());
+        (ends_in(&OBJECTS) || outputs.iter().any(|output| output == file))
+            && file.symlink_metadata().is_ok_and(|found| self.runs.wrote(&found))
+            && !self.tracked().contains(file)
     }
 
     /// The files that are a person's now, and that git does not vouch for.

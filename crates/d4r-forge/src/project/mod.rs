@@ -22,7 +22,7 @@ pub const BUILD_OUTPUT: [&str; 6] = ["cargo", "logs", "out", "state", "tmp", "wo
 pub const MORE_BUILD_OUTPUT: [&str; 3] = ["from", "results", "spill"];
 
 /// All else in `build/` that is the forge's.
-const BUILD_STATE: [&str; 6] = [".lock", "hidden", "pending", "runs", "saved", "src"];
+const BUILD_STATE: [&str; 7] = [".layout", ".lock", "hidden", "pending", "runs", "saved", "src"];
 
 /// The names in `build/` that are the forge's. Any other may be the project's own.
 pub fn own_build_names() -> impl Iterator<Item = &'static str> {
@@ -81,6 +81,9 @@ impl Project {
             let rules: String = own_build_names().chain([".gitignore"]).map(|name| format!("/{name}\n")).collect();
             disk::write(&self.build(".gitignore"), rules)?;
         }
+        if !self.build(".layout").exists() {
+            disk::write(&self.build(".layout"), "2\n")?;
+        }
         runs::wait_for_all(&self.build("runs"))?;
         hidden::restore_all(self)?;
         let has_finished = transaction::finish(self)?;
@@ -93,9 +96,16 @@ impl Project {
     /// Fails if the project has files of its own where the forge would remove them.
     fn check_build_folder(&self) -> Result<()> {
         // A CI service may restore cargo's folder alone, and `fetch` may fill the spill.
-        let names = BUILD_OUTPUT.iter().chain(&MORE_BUILD_OUTPUT).filter(|name| !["cargo", "spill"].contains(name));
-        let taken = names.chain(&["hidden", "pending"]).find(|name| self.build(name).exists());
-        match taken.filter(|_| !self.build(".lock").exists()) {
+        let is_cargos =
+            |folder: &PathBuf| folder.join("CACHEDIR.TAG").exists() || folder.join(".rustc_info.json").exists();
+        let is_foreign = |name: &&str| match *name {
+            "cargo" => !disk::children(&self.build(name)).is_ok_and(|folders| folders.iter().all(is_cargos)),
+            _ => self.build(name).exists(),
+        };
+        // Release 0.1.0 left only the first of these marks, and had only its folders.
+        let marked = [(".lock", &BUILD_OUTPUT[..]), (".layout", &["from", "hidden", "pending", "results", "runs"])];
+        let unmarked = marked.into_iter().filter(|(mark, _)| !self.build(mark).exists());
+        match unmarked.flat_map(|(_, names)| names.iter().copied()).find(is_foreign) {
             None => Ok(()),
             Some(name) => bail!(
                 fail(format!("the forge needs build/{name}, and did not make what is there")).hint("move it elsewhere")

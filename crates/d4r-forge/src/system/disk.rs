@@ -72,10 +72,20 @@ pub fn make_parent(path: &Path) -> Result<()> {
 /// Removes a file, link or folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     match look(path)? {
-        Some(found) if found.is_dir() => fs::remove_dir_all(path).at("remove", path),
+        Some(found) if found.is_dir() => fs::remove_dir_all(path)
+            .or_else(|_| unlock(path).and_then(|()| fs::remove_dir_all(path)))
+            .at("remove", path),
         Some(_) => fs::remove_file(path).at("remove", path),
         None => Ok(()),
     }
+}
+
+/// Lets the owner empty this folder and those below it. Installers and Go leave read-only ones.
+fn unlock(folder: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
+    folder.read_dir()?.flatten().filter(is_folder).try_for_each(|entry| unlock(&entry.path()))
 }
 
 /// Moves `from` to `to`, creating the folders above it.

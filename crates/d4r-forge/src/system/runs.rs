@@ -1,6 +1,6 @@
 //! When builds ran in a folder. That tells their files from a person's, also after a forge was killed.
 //!
-//! The list is a text file, only ever added to: `from TIME` opens a span, and `until TIME` moves its end. The last
+//! The list is a text file: `from TIME` opens a span, and `until TIME` moves its end. The last
 //! span is still open while the lock beside the list is held. Times are the file system's, which may be a server's.
 
 use std::collections::BTreeSet;
@@ -87,7 +87,9 @@ impl Run {
         let path = disk::with_suffix(list, LOCK);
         let lock = File::create(&path).at("write", &path)?;
         let started = next_tick(&lock).at("write", &path)?;
-        append(list, "from", started)?;
+        let earlier =
+            Runs::load(list).spans.into_iter().map(|span| format!("from {}\nuntil {}\n", span.start(), span.end()));
+        disk::write(list, format!("{}from {started}", String::from_iter(earlier)))?;
         lock.lock().at("lock", &path)?;
         Ok(Self { list: list.to_owned(), lock, started })
     }
@@ -118,24 +120,15 @@ impl Drop for Run {
 
 /// Moves the end of the list's last span to now. `lock` is the list's lock, held.
 pub fn extend(list: &Path, lock: &File) -> Result<()> {
-    append(list, "until", now(lock).at("write beside", list)?)
+    // The line end comes first, as a full disk may have cut the last line short.
+    let line = format!("\nuntil {}", now(lock).at("write beside", list)?);
+    File::options().append(true).open(list).and_then(|mut it| it.write_all(line.as_bytes())).at("write", list)
 }
 
 /// Waits until what a killed forge had started has ended, for each list in `folder`.
 pub fn wait_for_all(folder: &Path) -> Result<()> {
     let locks = disk::children(folder)?.into_iter().filter(|path| path.to_string_lossy().ends_with(LOCK));
     locks.into_iter().try_for_each(|lock| Lock::acquire(&lock, "the commands of its last build").map(drop))
-}
-
-fn append(list: &Path, word: &str, time: u64) -> Result<()> {
-    // The line end comes first, as a full disk may have cut the last line short.
-    let line = format!("\n{word} {time}");
-    File::options()
-        .create(true)
-        .append(true)
-        .open(list)
-        .and_then(|mut it| it.write_all(line.as_bytes()))
-        .at("write", list)
 }
 
 fn now(mut file: &File) -> io::Result<u64> {

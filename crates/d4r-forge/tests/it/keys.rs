@@ -136,9 +136,9 @@ fn no_process_outlives_its_build_however_that_ends() {
         sandbox.forge("prepare").ok();
         sandbox.sh(".", "! kill -0 $(cat home/pid) 2>/dev/null");
         sandbox.forge("status").ok().prints(&["up ready", if signal == "CONT" { "a ready" } else { "a missing" }]);
-        if signal == "TERM" {
+        if signal != "CONT" {
             built(&sandbox);
-            assert_eq!(sandbox.sh("home", "sort -u outs | wc -l"), "2");
+            assert_eq!(sandbox.sh("home", "sort -u outs | wc -l"), if signal == "KILL" { "2" } else { "1" });
         }
     }
 }

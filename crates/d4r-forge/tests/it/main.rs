@@ -16,6 +16,7 @@ mod export;
 mod fixture;
 mod git_sources;
 mod guides;
+mod habits;
 mod init;
 mod keys;
 mod layers;

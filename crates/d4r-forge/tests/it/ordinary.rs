@@ -16,6 +16,8 @@ fn a_diff_that_is_appended_to_a_mail_applies_or_the_patch_is_refused() {
         (format!("{mail}; git diff HEAD~"), true),
         (format!("{mail} --no-signature; git show --stat -p"), true),
         (format!("{mail}; git diff --stat -p HEAD~"), true),
+        (format!("{mail} --attach; git diff HEAD~"), true),
+        (format!("{mail} --interdiff=HEAD~2; git diff HEAD~"), true),
         (format!("{bare}; git diff HEAD~"), true),
         (format!("{bare} --no-signature; echo; git diff HEAD~"), false),
         (format!("{bare}; git show --stat -p"), false),
@@ -35,6 +37,18 @@ fn a_diff_that_is_appended_to_a_mail_applies_or_the_patch_is_refused() {
             ),
             false => drop(sandbox.forge("prepare").exits(1).says(&["may be part of the message", "hint:"])),
         }
+    }
+}
+
+#[test]
+fn an_appended_diff_in_disguise_is_refused() {
+    for how in ["--color=always", "| sed 's/^/  /'", "| iconv -t UTF-16LE"] {
+        let sandbox = Sandbox::new();
+        sandbox.pin(&sandbox.commit("up", &[("a", "a\n"), ("b", "b\n")]), "");
+        sandbox.commit("up", &[("a", "A\n")]);
+        let patch = format!("git format-patch --stdout -1; echo B > b; git diff {how}");
+        sandbox.sh("up", &format!("mkdir -p ../p/patches/up; ({patch}) > ../p/patches/up/1.patch"));
+        sandbox.forge("prepare").exits(1).says(&["1.patch, line", "indented, coloured or in UTF-16"]);
     }
 }
 

@@ -42,6 +42,10 @@ pub(super) fn divide<'a>(body: Cursor<'a>, form: Form, inflate_budget: &mut usiz
     };
     sections.retain(|section| section.start >= real_from);
 
+    if let Some(at) = disguised_hunk(&sections, lines) {
+        return Err(Defect::Unsupported("an added diff that is indented, coloured or in UTF-16").at(body.line + at));
+    }
+
     let first_diff = sections.first().map_or(lines.len(), |section| section.start);
     let message_end = match diffstat {
         Some(at) => lines[..at].iter().rposition(|line| is_separator(line)),
@@ -59,6 +63,22 @@ pub(super) fn divide<'a>(body: Cursor<'a>, form: Form, inflate_budget: &mut usiz
     let notes = quoted.into_iter().chain(only_in.map(|line| Note::OnlyIn { text: excerpt(chomp(line)) })).collect();
     let diffs = sections.into_iter().map(|section| section.diff).collect::<Result<_, _>>()?;
     Ok(Layout { message, diffs, notes })
+}
+
+/// A hunk's header that follows a diff, and that was passed over for what stands in and before it.
+fn disguised_hunk(sections: &[Section], lines: &[&[u8]]) -> Option<usize> {
+    // These quote diffs by right: the next commit's message, and what `format-patch` says of an earlier version.
+    let quotes =
+        |at: usize| opens_log(lines, at) || ["Interdiff", "Range-diff"].iter().any(|it| lines[at].starts_with_str(it));
+    let is_header = |line: &[u8]| {
+        let line = line.replace("\0", "");
+        let line =
+            if line.starts_with(b"\x1b[") { line.split_once_str("m").map_or(&line[..], |it| it.1) } else { &line };
+        line.trim_ascii_start().strip_prefix(b"@@ -").is_some_and(|rest| rest.contains_str(" @@"))
+    };
+    let next_starts = sections.iter().skip(1).map(|section| section.start).chain([lines.len()]);
+    let gaps = sections.iter().zip(next_starts).filter(|(section, _)| section.diff.is_ok());
+    gaps.flat_map(|(section, next)| (section.end..next).take_while(|&at| !quotes(at))).find(|&at| is_header(lines[at]))
 }
 
 fn is_separator(line: &[u8]) -> bool {

@@ -20,7 +20,11 @@ pub(super) fn decode_body(headers: &Fields, body: Cursor) -> Result<Option<Vec<u
     };
     let mail = [format!("Content-Type: {}\n\n", unfold(kind)).into_bytes(), body.rest.concat()].concat();
     let mut joined = Vec::new();
-    join(&MessageParser::default().parse(&mail).ok_or(Defect::Encoding("MIME"))?, 0, 0, &mut joined)?;
+    let parsed = MessageParser::default().parse(&mail).ok_or(Defect::Encoding("MIME"))?;
+    join(&parsed, 0, 0, &mut joined)?;
+    // What follows the last boundary belongs to no part, but may be a diff that was appended to the file.
+    let closing = parsed.content_type().and_then(|kind| kind.attribute("boundary")).map(|it| format!("\n--{it}--"));
+    joined.extend(closing.and_then(|closing| mail.rsplit_once_str(&closing)).map_or(&[][..], |(_, rest)| rest));
     Ok(Some(joined))
 }
 

@@ -148,6 +148,7 @@ pub fn lay_out(project: &Project, profile: &Profile, sources: &Sources, built: &
     let make_room = || {
         check_place(project, profile)?;
         match own_record(&folder) {
+            _ if folder.is_symlink() => project.save_files("dist", &project.dist(""), std::slice::from_ref(&folder)),
             _ if !folder.exists() || is_untouched(project, profile) => Ok(()),
             Some(old) => save_foreign_files(project, &folder, &old),
             None => project.save_files(&format!("dist-{}", profile.name), &folder, &disk::files_below(&folder)?),

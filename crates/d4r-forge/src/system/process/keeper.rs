@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -27,6 +28,8 @@ use crate::system::runs;
 const ARGUMENT: &str = "--keep-family";
 /// How long a process may take to tidy up after SIGTERM, as `make` does.
 const GRACE: Duration = Duration::from_secs(2);
+/// How often to note that the run goes on, in case the keeper is killed with the forge.
+const HEARTBEAT: Duration = Duration::from_millis(500);
 /// When to give up on a process that may not be killed, such as another user's.
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -99,7 +102,12 @@ fn serve(arguments: &[OsString]) -> Result<()> {
         }
         drop(reaping);
     });
-    let _ = io::copy(&mut &socket, &mut io::sink());
+    let (list, lock) = (Path::new(list), File::from(io::stdin().as_fd().try_clone_to_owned()?));
+    socket.set_read_timeout(Some(HEARTBEAT))?;
+    let is_quiet = |error: io::Error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted);
+    while (&socket).read(&mut [0]).is_err_and(is_quiet) {
+        let _ = runs::extend(list, &lock);
+    }
 
     let (started, mut signal) = (Instant::now(), Some(Signal::TERM));
     while all_reaped.recv_timeout(Duration::from_millis(5)) == Err(RecvTimeoutError::Timeout)
@@ -109,7 +117,7 @@ fn serve(arguments: &[OsString]) -> Result<()> {
             descendants().into_iter().for_each(|id| _ = process::kill_process(id, signal));
         }
     }
-    runs::extend(Path::new(list), &io::stdin().as_fd().try_clone_to_owned()?.into()).map(drop)
+    runs::extend(list, &lock)
 }
 
 /// Every process below this one, by the parents that `proc_pid_stat(5)` gives.

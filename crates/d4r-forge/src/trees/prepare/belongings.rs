@@ -1,5 +1,6 @@
 //! What removing a whole tree would destroy, beyond the work that stops `prepare`.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,20 @@ pub struct Belongings {
 }
 
 impl Survey {
+    /// The files that are a person's now, and that the record does not vouch for.
+    pub fn known(&self) -> Result<BTreeSet<Vec<u8>>> {
+        let (runs, mut known) = (self.runs(), BTreeSet::from_iter(self.edited().map(Vec::from)));
+        for top in &self.ignored {
+            let place = disk::join(&self.root, top.strip_suffix(b"/").unwrap_or(top))?;
+            if !place.join("CACHEDIR.TAG").exists() {
+                let files = disk::files_below(&place).unwrap_or_default();
+                let paths = files.iter().map(|file| disk::relative(&self.root, file));
+                known.extend(paths.filter(|path| !self.is_made(&runs, path)));
+            }
+        }
+        Ok(known)
+    }
+
     /// `is_expected` says whether a recipe names a path, which shows that a build has made it.
     pub fn belongings(&self, is_expected: &dyn Fn(&[u8]) -> bool) -> Result<Belongings> {
         let mut found = Belongings::default();
@@ -50,7 +65,10 @@ impl Survey {
                         found.anchors.push(format!("excluded file: {}", path.as_bstr()));
                     } else if !self.is_made(&runs, &path)
                         // Only its time speaks for a build, and a person may have saved it just then.
-                        || ((is_product || lists(&builds)) && !is_cache && !is_expected(&path) && is_text(&file))
+                        || ((is_product || lists(&builds) || lists(&persons))
+                            && !is_cache
+                            && !is_expected(&path)
+                            && (self.looks_like_source(&path) || is_text(&file)))
                     {
                         found.files.push(file);
                     }
