@@ -40,7 +40,10 @@ fn jobs_share_one_state_and_a_panic_is_a_fatal_failure() {
 fn a_frame_that_hangs_is_released_with_nobody_waiting_and_blocks_others_until_it_returns() {
     let (worker, (release, held)) = (Worker::<()>::start().unwrap(), mpsc::channel::<()>());
     let (booking, outcome) = booking(&Arc::new(true.into()), Duration::from_millis(1));
-    worker.seat().submit(booking, move |(), _| Ok(held.recv().unwrap_or_default()));
+    worker.seat().submit(booking, move |(), _| {
+        let _ = held.recv();
+        Ok(())
+    });
     let failure = outcome.recv_timeout(LONG).unwrap().unwrap_err();
     assert_eq!((failure.text.as_str(), failure.is_fatal), ("evaluating: no answer after 0.001 s", true));
     assert!(worker.run("b", LONG, |()| Ok(())).unwrap_err().text.contains("has still not returned"));
@@ -55,7 +58,10 @@ fn frames_that_the_game_holds_back_have_no_limit_and_do_not_block_its_thread_for
     let (worker, gate) = (Worker::<Vec<u32>>::start().unwrap(), Arc::new(AtomicBool::new(false)));
     let outcomes = [0, 1, 2, 3, 4].map(|number| {
         let (booking, outcome) = booking(&gate, Duration::from_millis(500));
-        worker.seat().submit(booking, move |ran, _| Ok(ran.push(number)));
+        worker.seat().submit(booking, move |ran, _| {
+            ran.push(number);
+            Ok(())
+        });
         outcome
     });
     gate.store(true, SeqCst);
