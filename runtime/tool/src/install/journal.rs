@@ -72,10 +72,12 @@ impl Store {
     }
 
     /// Drafts are numbered.
+    pub fn is_draft(file: &Path) -> bool {
+        (file.is_symlink() || file.is_file()) && files::folded_name(file).parse::<usize>().is_ok()
+    }
+
     fn has_only_drafts(&self) -> bool {
-        files::entries(&self.drafts())
-            .iter()
-            .all(|file| file.is_file() && files::folded_name(file).parse::<usize>().is_ok())
+        files::entries(&self.drafts()).iter().all(|file| Self::is_draft(file))
     }
 
     pub fn backup(&self, name: &str) -> PathBuf {

@@ -55,6 +55,9 @@ impl<'a> Installation<'a> {
     /// Why the files are not those that were installed. A player may update OptiScaler, and remove the plugin.
     pub fn damage(&self) -> Option<String> {
         let Self { game, layout, .. } = self;
+        if !game.has_d4r() && !layout.folder.exists() {
+            return Some(format!("d4r is not installed in {}", game.folder.display()));
+        }
         let needed = [game.shim(), layout.cuda(), layout.nvapi(), layout.zluda(), layout.core(), layout.dlss()];
         if let Some(missing) = needed.iter().find(|file| in_any_case(&game.folder, &game.relative(file)).is_none()) {
             return Some(format!("{} is missing", missing.display()));

@@ -99,6 +99,17 @@ fn all_that_is_missing_is_listed_at_once_with_the_reasons() {
 }
 
 #[test]
+fn a_dll_with_no_readable_exports_is_judged_by_its_text_and_not_its_name() {
+    let pc = Pc::new();
+    pc.write("dl/zluda-windows.zip", zip(&[("nvcuda.dll", PE.bytes())]));
+    pc.install("game --from dl").gives(2, &["by its content, it is not ZLUDA"]);
+    pc.write("dl/a.dll", Pe { text: "ZLUDA", ..PE }.bytes());
+    pc.install("game --from dl --dry-run").gives(0, &["a.dll (no hash"]);
+    pc.write("dl/b.dll", pe::zluda(""));
+    pc.install("game --from dl --dry-run").gives(0, &["b.dll (no hash"]);
+}
+
+#[test]
 fn a_member_with_a_wrong_checksum_is_not_installed() {
     let pc = Pc::new();
     let mut archive = pc.read("dl/zluda-windows.zip");

@@ -76,6 +76,19 @@ fn a_games_own_dll_is_kept_even_if_the_journal_claims_it() {
     assert!(pc.has("game/Engine.dll"));
 }
 
+#[test]
+fn files_that_a_player_has_put_into_our_folders_stay() {
+    let pc = with_a_mod();
+    let own = [
+        "game/d4r-backup/drafts/mine.txt",
+        "game/OptiScaler/plugins/other.asi",
+        "game/OptiScaler/custom/d4r/dlss/a.log",
+    ];
+    own.into_iter().for_each(|file| pc.write(file, "mine"));
+    pc.run("uninstall game").gives(0, &["restore dxgi.dll"]);
+    assert!(own.into_iter().all(|file| pc.text(file) == "mine"));
+}
+
 /// Wine makes no links.
 #[cfg(unix)]
 mod links {

@@ -94,6 +94,8 @@ fn the_provider_follows_optiscalers_home() {
         pc.write("game/OptiScaler.ini", format!("[Libraries]\nOptiDllPath={outside}"));
         pc.install("game --from dl").gives(1, &["leads out of the executable's folder"]);
     }
+    pc.write("game/OptiScaler.ini", "[Libraries]\nOptiDllPath=\"mods\"");
+    pc.install("game --from dl --dry-run").gives(0, &["OptiDllPath=\"mods\" in OptiScaler.ini is no folder"]);
     pc.write("game/OptiScaler.ini", "[Plugins]\nPath=..\\plugins");
     pc.install("game --from dl").gives(0, &["plugin is left out"]);
     pc.doctor().gate("game", "warn", &["will not load d4r's plugin"]);

@@ -7,6 +7,7 @@ use crate::pc::{PROVIDER, Pc};
 
 #[test]
 fn each_state_of_the_logs_has_its_verdict() {
+    Pc::new().doctor().gate("game", "fail", &["d4r is not installed in"]);
     let (pc, _) = Pc::new().installed();
     pc.doctor().gives(0, &[]).gate("played", "skip", &["has not run in this game yet", "--as NAME"]);
     pc.write("game/OptiScaler.log", "started");

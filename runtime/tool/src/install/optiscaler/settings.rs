@@ -117,6 +117,10 @@ fn inside(game: &Path, value: &str) -> Option<String> {
     start.iter().zip(&top).all(|(one, other)| one.to_lowercase() == other.to_lowercase()).then(|| rest.join("/"))
 }
 
+fn is_folder(game: &Path, path: &str) -> bool {
+    path.is_empty() || in_any_case(game, path).is_some_and(|folder| folder.is_dir())
+}
+
 /// The contents of an `OptiScaler.ini`.
 #[derive(Clone, Debug)]
 pub struct Settings(Text);
@@ -207,7 +211,7 @@ impl Settings {
     ///
     /// An OptiScaler that is there already may keep its libraries beside the executable, and a new folder would hide those.
     pub fn home(&self, game: &Path, may_make: bool) -> Result<PathBuf> {
-        let exists = |home: &String| in_any_case(game, home).is_some_and(|folder| folder.is_dir());
+        let exists = |home: &String| is_folder(game, home);
         let Some(value) = self.get("Libraries", "OptiDllPath") else {
             return Ok(Some(HOME.into()).filter(|home| may_make || exists(home)).unwrap_or_default().into());
         };
@@ -220,6 +224,15 @@ impl Settings {
             ),
         };
         Ok(Some(inside(game, &value).ok_or_else(outside)?).filter(exists).unwrap_or_default().into())
+    }
+
+    /// A warning if the file names a home that does not exist. Quotes count as part of the name.
+    pub fn missing_home(&self, game: &Path) -> Option<String> {
+        let value = self.get("Libraries", "OptiDllPath")?;
+        inside(game, &value).filter(|home| !is_folder(game, home)).map(|_| {
+            let value = files::printable(&value);
+            format!("[Libraries] OptiDllPath={value} in {INI} is no folder, so the executable's is OptiScaler's home")
+        })
     }
 
     /// The folder of OptiScaler's plugins, if it is in the game's folder and our plugin would find `home` from there.

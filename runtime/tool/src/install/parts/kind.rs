@@ -65,6 +65,9 @@ const PINS: [(Kind, &[u16], &str); 4] = [
     (Kind::Core, &[32, 0, 15, 9636], "0765fb7fb2b8be28ee1f0226679d7b2636a69cacce5a23891984978f690d81a4"),
 ];
 
+/// The core and DLSS both export this, and OptiScaler does not.
+const NGX_EXPORT: &str = "NVSDK_NGX_CUDA_Init";
+
 /// How far a file is known to work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
@@ -80,11 +83,6 @@ fn pinned(hash: Sha256) -> Option<Kind> {
     PINS.iter().find(|pin| Sha256::parse(pin.2) == Some(hash)).map(|pin| pin.0)
 }
 
-/// Whether it exports a function. A DLL whose table of exports cannot be read is judged by its text.
-fn offers(dll: &Library, function: &str) -> bool {
-    dll.exports(function) || !dll.has_exports() && dll.mentions(function)
-}
-
 fn has_ptx(dll: &Library, wanted: impl Fn(&str) -> bool) -> bool {
     image::fatbins(dll.bytes()).any(|(_, fatbin)| image::unpack(fatbin).is_ok_and(|text| wanted(&text)))
 }
@@ -94,9 +92,21 @@ fn has_layers(dll: &Library) -> bool {
     has_ptx(dll, |text| entries.iter().any(|entry| text.contains(entry)))
 }
 
-fn is_zluda(dll: &Library) -> bool {
-    let is_named = ["zluda", "ZLUDA", "amdhip64"].iter().any(|word| dll.mentions(word));
-    offers(dll, "cuInit") && (is_named || !dll.mentions("NVIDIA"))
+fn names_zluda(dll: &Library) -> bool {
+    dll.mentions("zluda") || dll.mentions("ZLUDA")
+}
+
+/// NVIDIA's own driver has ZLUDA's exports.
+fn is_nvidias(dll: &Library) -> bool {
+    dll.mentions("NVIDIA") && !names_zluda(dll) && !dll.mentions("amdhip64")
+}
+
+/// The last resort, for a DLL whose table of exports cannot be read.
+fn by_text(dll: &Library) -> Option<Kind> {
+    match names_zluda(dll) || dll.mentions("cuInit") && !is_nvidias(dll) {
+        true => Some(Kind::Zluda),
+        false => (dll.mentions(NGX_EXPORT) || dll.mentions(Kind::Core.about().file)).then_some(Kind::Core),
+    }
 }
 
 /// NVIDIA's other features, such as `nvngx_dlssg.dll`, have DLSS's exports and version numbers.
@@ -117,15 +127,17 @@ impl Kind {
 
     /// The part that a DLL is, whatever its name.
     pub fn of(dll: &Library) -> Option<Self> {
-        let is_ngx = || offers(dll, "NVSDK_NGX_CUDA_Init");
+        let (is_ngx, has_exports) = (dll.exports(NGX_EXPORT), dll.has_exports());
         match pinned(dll.hash()) {
             Some(kind) => Some(kind),
             None if dll.is_ours() || is_another_feature(dll) => None,
-            None if is_zluda(dll) => Some(Self::Zluda),
-            None if has_ptx(dll, |_| true) => (is_ngx() || !dll.has_exports() || has_layers(dll)).then_some(Self::Dlss),
-            None if is_ngx() => Some(Self::Core),
-            // Last, since other DLLs may speak of it.
-            None => optiscaler::is_one(dll).then_some(Self::OptiScaler),
+            None if dll.exports("cuInit") => (!is_nvidias(dll)).then_some(Self::Zluda),
+            None if has_ptx(dll, |_| true) => (is_ngx || !has_exports || has_layers(dll)).then_some(Self::Dlss),
+            None if is_ngx => Some(Self::Core),
+            // Only now, since the others may speak of it.
+            None if optiscaler::is_one(dll) => Some(Self::OptiScaler),
+            None if has_exports => None,
+            None => by_text(dll),
         }
     }
 
@@ -170,7 +182,15 @@ impl Kind {
         };
         let is_named = Self::named_as(dll) == Some(self);
         let depth = std::cmp::Reverse(dll.path().components().count());
-        (self.standing(dll), is_the_real_one, dll.version().map(|version| version.0), is_named, dll.timestamp(), depth)
+        (
+            self.standing(dll),
+            dll.has_exports(),
+            is_the_real_one,
+            dll.version().map(|version| version.0),
+            is_named,
+            dll.timestamp(),
+            depth,
+        )
     }
 
     /// What is known about a file, in a few words.

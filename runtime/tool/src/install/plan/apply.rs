@@ -5,13 +5,14 @@
 //! space and keeps a file's times and attributes.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 
 use super::{Plan, Step};
 use crate::dist::Sha256;
 use crate::files::{self, failed};
 use crate::install::contents::Source;
+use crate::install::journal::Store;
 use crate::{Error, Result};
 
 impl Plan {
@@ -46,10 +47,12 @@ impl Plan {
     }
 
     fn clear_drafts(&self) -> Result<()> {
-        match fs::remove_dir_all(self.store.drafts()) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(failed("remove", &self.store.drafts())(error)),
-            _ => Ok(()),
+        for file in files::entries(&self.store.drafts()).iter().filter(|file| Store::is_draft(file)) {
+            fs::remove_file(file).map_err(failed("remove", file))?;
         }
+        // It stays if someone has put a file of their own there.
+        let _ = fs::remove_dir(self.store.drafts());
+        Ok(())
     }
 
     fn write_drafts(&self, before_each: &mut dyn FnMut()) -> Result<()> {
@@ -57,7 +60,7 @@ impl Plan {
         for (draft, source, hash) in &self.drafts {
             before_each();
             files::create_folder(&self.store.drafts())?;
-            let mut file = File::create(draft).map_err(failed("create", draft))?;
+            let mut file = File::create_new(draft).map_err(failed("create", draft))?;
             let copied = match source {
                 Source::File(from) => io::copy(&mut File::open(from).map_err(failed("read", from))?, &mut file),
                 Source::Bytes(bytes) => io::copy(&mut &bytes[..], &mut file),

@@ -1,5 +1,7 @@
 //! The files of an installation, and where each goes.
 
+mod route;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,11 +12,11 @@ use d4r_settings::{Layout, Model, fresh_ini};
 
 use super::hip::Hip;
 use super::journal::{Journal, Store};
-use super::optiscaler::{self, Route, Settings};
-use super::parts::{self, Chosen, Lack, Origin, Part};
-use super::{Choices, Game, Search, footprint};
+use super::optiscaler::{self, Route};
+use super::parts::{self, Chosen, Lack, Part};
+use super::{Choices, Game, Search};
 use crate::dist::{Dist, Sha256};
-use crate::files::{self, entries, folded_name, in_any_case, slashed};
+use crate::files::{self, in_any_case, slashed};
 use crate::library::Library;
 use crate::scan::Scan;
 use crate::{Error, Result};
@@ -64,11 +66,8 @@ impl Contents {
     pub fn gather(game: &Game, journal: &Journal, choices: &Choices, search: &Search) -> Result<Self, Lack> {
         game.check()?;
         let (dist, copies, present) = (checked_dist(choices)?, optiscaler::copies_in(&game.folder), game.layout());
-        let hip = Hip::choose(
-            &choices.supplies,
-            &dist,
-            Some(&present).filter(|layout| game.has_d4r() || layout.hip_root().is_dir()),
-        )?;
+        let is_installed = game.has_d4r() || present.hip_root().is_dir();
+        let hip = Hip::choose(&choices.supplies, &dist, is_installed.then_some(&present))?;
         let Chosen { parts, keepsakes, notes } = match parts::choose(game, journal, &copies, &dist, choices, search) {
             Err(Lack::Parts(mut missing)) => {
                 missing.notes.extend(hip.warning);
@@ -137,96 +136,6 @@ impl Gathering<'_> {
             let backup = entry.changed.last().or(entry.replaced.last())?;
             store.is_intact(backup, &self.game.folder.join(path)).then(|| store.backup(&backup.name))
         })
-    }
-
-    /// The path for OptiScaler: that of the one in the game, since a game must not load two.
-    fn optiscaler_path(&self, part: &Part, copies: &[Library], asked: Option<&str>) -> Result<String> {
-        let loaded = copies.iter().filter(|copy| optiscaler::is_loaded(copy));
-        let (ours, others): (Vec<_>, Vec<_>) = loaded
-            .map(|copy| (self.game.relative(copy.path()), copy))
-            .partition(|(path, copy)| self.journal.is_ours(path, copy.hash()));
-        if let Some(name) = asked {
-            return match others.iter().find(|(path, _)| !path.eq_ignore_ascii_case(name)) {
-                None => Ok(optiscaler::NAMES
-                    .into_iter()
-                    .find(|usual| usual.eq_ignore_ascii_case(name))
-                    .unwrap_or(name)
-                    .into()),
-                Some((path, _)) => Err(Error::Usage(format!(
-                    "`--as {name}`: the game has an OptiScaler as {path}, and must not load two; rename that file yourself"
-                ))),
-            };
-        }
-        let all = || ours.iter().chain(&others);
-        let in_place = all().find(|(_, copy)| copy.path() == part.library.path()).or(all().next());
-        let earlier = || {
-            self.journal.files.keys().find(|path| footprint::may_be_optiscaler(path) && optiscaler::is_usual_name(path))
-        };
-        Ok(in_place.map(|(path, _)| path).or_else(earlier).map_or(optiscaler::NAMES[0].into(), String::clone))
-    }
-
-    /// Adds the DLL and our plugin. Returns OptiScaler's settings so far, and the installation that it would find.
-    fn add_optiscaler(&mut self, part: &Part, copies: &[Library], asked: Option<&str>) -> Result<(Settings, Layout)> {
-        let path = self.optiscaler_path(part, copies, asked)?;
-        self.add_library(path.as_ref(), &part.library);
-        self.warn_of_neighbours(&path, copies);
-        let settings = match (self.settings_file(optiscaler::beside(&path, optiscaler::INI).as_ref()), &part.settings) {
-            (Some(file), _) => Settings::read(&file)?,
-            (None, Some(bytes)) => Settings::parse(&part.library.path().with_file_name(optiscaler::INI), bytes)?,
-            (None, None) => Settings::default(),
-        };
-        let is_first = !copies.iter().any(optiscaler::is_loaded) && part.origin != Origin::Game;
-        self.contents.optiscaler = path;
-        let route = Route::of(&part.library);
-        if route.is_none() {
-            self.warn(format!("{}: {}", part.library.path().display(), optiscaler::TOO_OLD));
-        }
-        if route != Some(Route::Provider) {
-            return Ok((settings, Layout::of_game("".as_ref())));
-        }
-        let home = settings.home(&self.game.folder, is_first)?;
-        self.add_plugin(&settings, &home)?;
-        Ok((settings, Layout::of_provider(&home)))
-    }
-
-    fn warn_of_neighbours(&mut self, path: &str, copies: &[Library]) {
-        for copy in copies.iter().filter(|copy| optiscaler::is_loaded(copy)) {
-            let other = self.game.relative(copy.path());
-            if !other.eq_ignore_ascii_case(path) && !self.journal.is_ours(&other, copy.hash()) {
-                self.warn(optiscaler::second(&other, path));
-            }
-        }
-        let is_ours = |file: &Path| Sha256::of_file(file).is_ok_and(|hash| self.journal.is_ours(path, hash));
-        if let Some(file) = self.present(path.as_ref()).filter(|file| !optiscaler::is_at(file) && !is_ours(file)) {
-            let names = self.game.free_names().join(", ");
-            self.warn(format!(
-                "{} is another mod's, and will not load until d4r is uninstalled; to keep both, give `--as NAME` with one \
-                 of {names}",
-                file.display()
-            ));
-        }
-    }
-
-    fn add_plugin(&mut self, settings: &Settings, home: &Path) -> Result<()> {
-        const WITHOUT: &str = "so d4r's plugin is left out, and the first frames with DLSS may be faulty";
-        let file = format!("bin/{}", optiscaler::PLUGIN);
-        let Some(folder) = settings.plugins(&self.game.folder, home) else {
-            self.warn(format!("[Plugins] Path in {} leads away from OptiScaler's home, {WITHOUT}", optiscaler::INI));
-            return Ok(());
-        };
-        let others = self.present(&folder).map(|folder| entries(&folder)).unwrap_or_default();
-        let is_woken = |file: &&PathBuf| {
-            let name = folded_name(file);
-            name.ends_with(".asi") && name != optiscaler::PLUGIN && !settings.loads_plugins()
-        };
-        for other in others.iter().filter(is_woken) {
-            self.warn(format!("d4r turns OptiScaler's plugins on, so it will also load {}", other.display()));
-        }
-        if self.dist.hash(&file).is_none() {
-            self.warn(format!("this dist has no {file}, {WITHOUT}"));
-            return Ok(());
-        }
-        self.add_from_dist(&folder.join(optiscaler::PLUGIN), &file)
     }
 
     fn add_dist(&mut self, layout: &Layout) -> Result<()> {
