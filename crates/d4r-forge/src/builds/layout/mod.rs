@@ -136,6 +136,9 @@ pub fn lay_out(project: &Project, profile: &Profile, sources: &Sources, built: &
     let record = DistRecord::new(project, profile, sources, built)?;
     let folder = project.dist(&profile.name);
     let summary = format!("{} ({})", project.show(&folder), report::count(record.files.len(), "file"));
+    // A run that was cut short may have left the old dist here, after the swap.
+    let staged = project.dist(&format!(".{}.part", profile.name));
+    disk::remove(&staged).and_then(|()| disk::remove(&disk::with_suffix(&staged, ".old")))?;
     if is_current(project, profile, &record) {
         report::step("up to date:", summary);
         if !is_untouched(project, profile) {
@@ -143,8 +146,6 @@ pub fn lay_out(project: &Project, profile: &Profile, sources: &Sources, built: &
         }
         return Ok(());
     }
-    let staged = project.dist(&format!(".{}.part", profile.name));
-    disk::remove(&staged)?;
     let make_room = || {
         check_place(project, profile)?;
         match own_record(&folder) {
