@@ -57,12 +57,22 @@ pub fn resume(device: Option<&ID3D12Device>) -> Result<Arc<Session>> {
     match current() {
         Ok(session) if session.check_device().is_err() => {}
         Ok(session) if session.check_adapter(device).is_ok() => return Ok(session),
-        Ok(session) if session.feature_ids().is_empty() => stop(None).1?,
+        Ok(session) if session.feature_ids().is_empty() => leave_adapter()?,
         _ => {}
     }
     start(device, identity)?;
     LOG.line("NGX has started again, on the new device".into());
     current()
+}
+
+/// Ends the session but keeps its identity, so that a later creation can start again if this one cannot.
+fn leave_adapter() -> Result<()> {
+    let _change = locked(&CHANGE);
+    let mut state = locked(&STATE);
+    let Some(session) = state.session.take() else { return Ok(()) };
+    state.loss = Some(Failure::platform("NGX has left its adapter, and has not started on another"));
+    drop(state);
+    session.end()
 }
 
 /// Ends a session whose device was removed. D3D12 makes no new device while anything holds the old one.

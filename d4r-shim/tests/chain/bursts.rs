@@ -132,6 +132,22 @@ fn a_release_waits_for_its_own_queue_and_stalls_no_other_feature() {
 }
 
 #[test]
+fn a_release_succeeds_on_a_thread_that_holds_back_the_queues_later_work() {
+    installed("[DLSS]\nModel=E\n[Interop]\nWaitSeconds=3600", |layout| {
+        let game = Game::started(layout);
+        let scene = Scene::usual(&game, 5);
+        let feature = scene.feature(&game).unwrap();
+        let mut recorded = scene.record(&game, feature, 0);
+        game.gpu.queue.submit(&[&recorded.list]);
+        let gate = Gate::on(&game, &game.gpu.queue);
+        assert_eq!(game.release(feature), OK);
+        gate.open();
+        game.gpu.queue.finish();
+        assert_right(&game, &scene, &mut recorded);
+    });
+}
+
+#[test]
 fn a_release_that_its_queue_never_lets_finish_times_out_and_harms_nothing() {
     installed("[DLSS]\nModel=E\n[Interop]\nWaitSeconds=2", |layout| {
         let game = Game::started(layout);

@@ -72,7 +72,7 @@ fn log_after_exit(name: &str, play: impl FnOnce(&'static Game) -> Option<Feature
 }
 
 #[test]
-fn the_process_ends_while_the_core_hangs_and_its_queue_is_released() {
+fn the_process_ends_while_the_core_hangs_and_its_frames_are_cut_off() {
     let log = log_after_exit("hung", |game| {
         assert_eq!(game.init(), OK);
         let pacer = Box::leak(Box::new(Pacer::new(game, [16, 12], 3)));

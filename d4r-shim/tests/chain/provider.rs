@@ -201,3 +201,17 @@ fn a_removed_device_is_let_go_with_no_call_and_the_next_creation_starts_afresh()
         assert_eq!(after_shutdown.err(), Some(Status::NOT_INITIALIZED));
     });
 }
+
+#[test]
+fn a_creation_on_an_adapter_that_cannot_run_leaves_the_next_on_the_right_one_working() {
+    installed(E, |layout| {
+        let game = Game::started(layout);
+        let scene = Scene::usual(&game, 5);
+        let other = fake_d3d12::Fake::on(windows::Win32::Foundation::LUID { LowPart: 0x7777, HighPart: 7 });
+        let (wrong, right) = (fake_d3d12::List::new(&other, scene.kind), List::new(&game.gpu.raw, scene.kind, None));
+        let create = |list| game.create_on(list, scene.size, scene.output_size, |_| ());
+        assert!(create(wrong.as_raw()).is_err(), "{}", game.log());
+        scene.assert_plays(&game, create(right.raw.as_raw()).unwrap(), 0);
+        game.assert_logged("NGX has started again");
+    });
+}

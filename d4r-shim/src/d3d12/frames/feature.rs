@@ -20,6 +20,9 @@ use crate::request::{Creation, Frame};
 use crate::settings::Settings;
 use crate::{LOG, locked};
 
+/// How long a release waits for what was submitted after the feature's last frame.
+const LATER_WORK_LIMIT: Duration = Duration::from_secs(1);
+
 /// What a session's features share.
 pub struct Host {
     pub supply: Supply,
@@ -159,20 +162,27 @@ impl Feature {
     /// the suffix reads as soon as a release returns. Other features go on meanwhile.
     pub fn drain(&self) -> Result<()> {
         let Some(Traffic { flights, queue, .. }) = locked(&self.traffic).take() else { return Ok(()) };
-        let end_of = |queue| {
-            let fence = Timeline::new(&self.host.supply.device)?;
-            fence.signal_on(queue, 1).map(|()| Point(fence, 1))
-        };
-        let mut ends = flights.iter().map(|flight| Ok(flight.ticket.done())).chain(queue.as_ref().map(end_of));
-        let waited = match ends.try_for_each(|end| self.wait_for(&end?)) {
+        let waited = match flights.iter().try_for_each(|flight| self.wait_for(&flight.ticket.done())) {
             Err(error) if self.host.check_device().is_ok() => {
                 Err(Failure::platform(error).after("the game's queue has not finished the feature's frames"))
             }
             _ => Ok(()),
         };
+        if let (Some(queue), Ok(()), Ok(())) = (&queue, &waited, self.host.check_device())
+            && let Err(error) = self.let_finish(queue)
+        {
+            LOG.line(format!("feature {}: not waiting for the queue's later work: {error}", self.id));
+        }
         worker()?.cancel(self.id, &released());
         let_go(move || drop((ticket::retire(flights), queue)));
         waited
+    }
+
+    /// Waits only briefly for the rest of a queue's work, which may itself be waiting for this thread.
+    fn let_finish(&self, queue: &ID3D12CommandQueue) -> d4r_interop::Result<()> {
+        let fence = Timeline::new(&self.host.supply.device)?;
+        fence.signal_on(queue, 1)?;
+        fence.wait(1, LATER_WORK_LIMIT)
     }
 
     fn wait_for(&self, Point(fence, value): &Point) -> d4r_interop::Result<()> {
