@@ -151,3 +151,36 @@ fn settings_that_the_menu_has_saved_are_checked_and_lose_only_our_keys() {
         "{ini}"
     );
 }
+
+#[test]
+fn a_parked_copy_is_only_a_source_and_an_odd_name_gets_a_warning() {
+    for name in ["dxgi - Copy.dll", "dxgi_old.dll", "winmm2.dll", "OptiScaler.dll"] {
+        let pc = Pc::new();
+        pc.write(&format!("game/{name}"), pe::stock("mine"));
+        let (pc, before) = pc.installed();
+        assert!(pc.read("game/dxgi.dll") == pe::stock("mine"));
+        pc.doctor().gate("game", "pass", &["as dxgi.dll"]);
+        pc.assert_uninstalls_to(&before);
+    }
+    let pc = Pc::new();
+    pc.write("game/mod.dll", pe::stock("mine"));
+    pc.install("game --from dl").gives(0, &["nothing shows that the game loads mod.dll"]);
+}
+
+#[test]
+fn what_is_passed_over_or_turned_off_is_named() {
+    let pc = Pc::new();
+    pc.write("game/dxgi.dll", pe::stock("mine"));
+    pc.write("game/OptiScaler.ini", "[FrameGen]\nEnabled=true\n[DLSS]\nRenderPresetForAll=13");
+    let words = ["the game has your own OptiScaler", "Enabled in OptiScaler.ini changes from true", "from 13 to 0"];
+    pc.install("game --from dl").gives(0, &words);
+    assert!(!pc.install("game").gives(0, &[]).err.contains("OptiScaler"));
+}
+
+#[test]
+fn saved_settings_that_d4r_had_added_name_no_provider_afterwards() {
+    let (pc, _) = Pc::new().installed();
+    pc.write("game/OptiScaler.ini", pc.text("game/OptiScaler.ini") + "[Menu]\r\nScale=3");
+    pc.run("uninstall game").gives(0, &[]);
+    assert!(pc.text("game/OptiScaler.ini").ends_with("Scale=3") && !pc.text("game/OptiScaler.ini").contains("d4r"));
+}

@@ -29,7 +29,9 @@ fn each_state_of_the_logs_has_its_verdict() {
             "0 frames; the log says: EvaluateFeature",
         ),
         ("1]: EvaluateFeature: bad format|1]: DLSS ran 9 frames; 2 failed", "warn", "2 frames were not upscaled"),
-        ("1]: CreateFeature: no memory|1]: DLSS ran 9 frames", "warn", "then refused a feature"),
+        ("1]: CreateFeature: no memory|1]: DLSS ran 9 frames", "fail", "then d4r refused a feature"),
+        ("1]: DLSS ran 1 frames; 54000 failed", "fail", "most frames were not upscaled"),
+        ("1]: Init_Ext: no card|1]: InstallCommandBackend: OK|1]: DLSS ran 9 frames", "pass", "9 frames"),
     ] {
         pc.write(&log, String::from_iter(lines.split('|').map(|line| format!("d4r-nvngx[{line}\r\n"))));
         pc.doctor().gate("played", status, &[words]);
@@ -43,7 +45,16 @@ fn each_state_of_the_logs_has_its_verdict() {
             .iter()
             .all(|name| run.zip().contains_key(&format!("played/{name}")))
     );
-    let yesterday = SystemTime::now() - Duration::from_secs(86400);
-    File::options().write(true).open(pc.0.path(&log)).unwrap().set_modified(yesterday).unwrap();
-    pc.doctor().gate("played", "warn", &["has run since, without DLSS"]);
+    let age = |file: &str, days: u64| {
+        let time = SystemTime::now() - Duration::from_secs(days * 86400 + 60);
+        File::options().write(true).open(pc.0.path(file)).unwrap().set_modified(time).unwrap();
+    };
+    age("game/d4r-backup/journal.json", 40);
+    age(&log, 30);
+    pc.doctor().gate("played", "warn", &["30 days ago", "has run since, without DLSS"]);
+    age("game/OptiScaler.log", 30);
+    pc.install("game --as version.dll").gives(0, &[]);
+    pc.doctor().gate("played", "skip", &["since the last install"]);
+    pc.write("game/OptiScaler.log", "started");
+    pc.doctor().gate("played", "fail", &["never called d4r"]);
 }

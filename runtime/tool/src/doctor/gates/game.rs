@@ -65,9 +65,9 @@ pub fn played(context: &Context) -> Verdict {
     let played = Installation::of(&game)?.played();
     context.headline("Played", &played);
     let run = match &played {
-        Played::Never | Played::Uncounted => {
+        Played::Never | Played::BeforeInstall | Played::Uncounted => {
             let remedy = "start the game and choose DLSS; if this stays, the game does not load OptiScaler, so install \
-                          it under another name with `--as NAME`";
+                          it under another name, from the menu of d4r.exe or with `--as NAME`";
             return Err(Stop::skip(&played).remedy(remedy));
         }
         Played::NotCalled => return Err(Stop::fail(format!("{played}, so any upscaling was another's")).remedy(CHOOSE)),
@@ -81,8 +81,13 @@ pub fn played(context: &Context) -> Verdict {
         return Err(Stop::fail(format!("{played}{instead}{why}")).remedy(REPORT));
     }
     if run.was_replaced {
-        context.warn(format_args!("d4r then refused a feature, so OptiScaler took another upscaler{why}"), REPORT);
-    } else if run.tally.failed > 0 {
+        let reason = format!("{played}, but then d4r refused a feature, so OptiScaler took another upscaler{why}");
+        return Err(Stop::fail(reason).remedy(REPORT));
+    }
+    if run.tally.failed > run.tally.ran {
+        return Err(Stop::fail(format!("most frames were not upscaled: {played}{why}")).remedy(REPORT));
+    }
+    if run.tally.failed > 0 {
         context.warn(
             format_args!("{} frames were not upscaled{why}", run.tally.failed),
             "if they are many, report it with the ZIP",

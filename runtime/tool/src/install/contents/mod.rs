@@ -91,7 +91,7 @@ impl Contents {
         let model = gathering.add_ini(&layout, &present, choices.model)?;
 
         let in_place = game.folder.join(&layout.folder).components().collect();
-        settings.configure(&Layout { folder: in_place }, model)?;
+        gathering.contents.warnings.extend(settings.configure(&Layout { folder: in_place }, model)?);
         gathering.add_bytes(
             optiscaler::beside(&gathering.contents.optiscaler, optiscaler::INI).as_ref(),
             settings.to_bytes(),

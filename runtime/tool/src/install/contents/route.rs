@@ -77,6 +77,11 @@ impl Gathering<'_> {
                 self.warn(optiscaler::second(&other, path));
             }
         }
+        if !optiscaler::is_usual_name(path) && !path.to_lowercase().ends_with(".asi") && !self.game.imports(path) {
+            self.warn(format!(
+                "nothing shows that the game loads {path}; if it does not, rename that OptiScaler to dxgi.dll"
+            ));
+        }
         let is_ours = |file: &Path| Sha256::of_file(file).is_ok_and(|hash| self.journal.is_ours(path, hash));
         if let Some(file) = self.present(path.as_ref()).filter(|file| !optiscaler::is_at(file) && !is_ours(file)) {
             let names = self.game.free_names().join(", ");

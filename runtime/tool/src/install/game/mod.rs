@@ -155,12 +155,17 @@ impl Game {
         in_any_case(&self.folder, Journal::FOLDER).is_some()
     }
 
+    /// Whether the executable is seen to load a DLL of this name.
+    pub(super) fn imports(&self, dll: &str) -> bool {
+        self.program.as_ref().is_some_and(|program| program.imports(dll))
+    }
+
     /// The names for OptiScaler that no file has yet, first those that the executable is seen to load.
     pub(crate) fn free_names(&self) -> Vec<&'static str> {
         let mut names =
             Vec::from_iter(optiscaler::NAMES.into_iter().filter(|name| in_any_case(&self.folder, name).is_none()));
         // As `d3d12.dll`, OptiScaler would get a device after our plugin, which is the wrong way round.
-        names.sort_by_key(|&name| name == "d3d12.dll" || !self.program.as_ref().is_some_and(|it| it.imports(name)));
+        names.sort_by_key(|&name| name == "d3d12.dll" || !self.imports(name));
         names
     }
 

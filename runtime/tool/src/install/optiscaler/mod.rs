@@ -42,6 +42,9 @@ const PROVIDERS_MARKER: &str = "OptiPluginInit";
 /// Parts of the names of NVIDIA's DLLs and of their imitations, such as `fakenvapi.dll`.
 const NVIDIAS: [&str; 4] = ["nvapi", "nvcuda", "_nvngx", "nvngx_"];
 
+/// Parts of the names that people give a DLL to put it out of use.
+const PARKED: [&str; 6] = [" ", "old", "bak", "backup", "copy", "disabled"];
+
 /// How OptiScaler reaches the shim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Route {
@@ -99,9 +102,12 @@ pub fn copies_in(folder: &Path) -> Vec<Library> {
     beside.chain(below).filter_map(|path| Library::read(&path).ok()).filter(is_one).collect()
 }
 
-/// Whether a game would load this copy, going by its name.
+/// Whether a game may load this copy, going by its name. One that is parked, as `dxgi - Copy.dll`, is only a source.
 pub fn is_loaded(copy: &Library) -> bool {
-    !folded_name(copy.path()).eq_ignore_ascii_case(DOWNLOADED)
+    let name = folded_name(copy.path());
+    let usual = NAMES.iter().filter_map(|usual| Some(usual.split_once('.')?.0.to_lowercase()));
+    let is_parked = usual.chain(PARKED.map(String::from)).any(|word| name.contains(&word));
+    is_usual_name(&name) || name.ends_with(".asi") || !is_parked
 }
 
 /// The path of a file that OptiScaler keeps beside its DLL, whose path has `/` between the names.

@@ -176,14 +176,27 @@ impl Settings {
         is_provider.then_some(Route::Provider).or(is_patched.then_some(Route::Patched))
     }
 
-    /// Sets the keys for an installation with an absolute folder, and unsets those of the other route.
-    pub fn configure(&mut self, layout: &Layout, model: Model) -> Result<()> {
+    /// Sets the keys for an installation with an absolute folder, and unsets those of the other route. Returns a warning
+    /// for each of the player's own choices that this undoes.
+    pub fn configure(&mut self, layout: &Layout, model: Model) -> Result<Vec<String>> {
+        let wanted = keys_for(layout, model)?;
+        let undone = |Key { section, name, value, .. }: &Key| {
+            let is_choice = *section == "FrameGen" || *name == "RenderPresetForAll";
+            let old = self.get(section, name).filter(|_| is_choice && !self.is(section, name, value))?;
+            let why = if *section == "FrameGen" {
+                "d4r does not work with frame generation"
+            } else {
+                "d4r.ini chooses the model"
+            };
+            Some(format!("[{section}] {name} in {INI} changes from {} to {value}, since {why}", files::printable(&old)))
+        };
+        let warnings = wanted.iter().filter_map(undone).collect();
         let earlier = self.route().filter(|&route| route != Route::of_layout(layout));
         for key in earlier.iter().flat_map(|&route| keys(route, &Default::default(), model)) {
             self.0.set(key.section, key.name, UNSET);
         }
-        keys_for(layout, model)?.iter().for_each(|key| self.0.set(key.section, key.name, &key.value));
-        Ok(())
+        wanted.iter().for_each(|key| self.0.set(key.section, key.name, &key.value));
+        Ok(warnings)
     }
 
     /// Gives each key that still has the provider route's value the one that it had `before`.

@@ -89,12 +89,22 @@ impl Offers {
         fresh.or(Some(chosen)).filter(|fresh| !(fresh.is_doubtful() && has_sound))
     }
 
-    /// A note for each file that is too old or of an unknown version, and that the user would expect to be used.
+    /// A note for each file that the user would expect to be used, and that is not.
     pub fn passed_over(&self, kind: Kind, chosen: Option<&Part>) -> impl Iterator<Item = String> {
         let origins = [Origin::Downloads, Origin::Game];
         let mut parts =
             self.offered(kind, if kind == Kind::Dlss && chosen.is_some() { &origins[..1] } else { &origins });
         parts.retain(|part| part.is_doubtful() && chosen.is_none_or(|it| it.library.path() != part.library.path()));
-        parts.into_iter().map(|part| format!("{} is not used", part.describe()))
+        let own = chosen.filter(|chosen| (kind, chosen.origin) == (Kind::OptiScaler, Origin::Game));
+        let other = own
+            .zip(self.pick(kind, &[Origin::Downloads]))
+            .filter(|(own, new)| own.library.bytes() != new.library.bytes());
+        let other = other.map(|(own, new)| {
+            let (own, new) = (own.library.path().display(), new.library.path().display());
+            format!(
+                "{new} is not used, since the game has your own OptiScaler; to use it, delete {own} and install again"
+            )
+        });
+        parts.into_iter().map(|part| format!("{} is not used", part.describe())).chain(other)
     }
 }

@@ -102,8 +102,16 @@ fn zip(path: &Path, source: &mut dyn Source, nesting: usize, visitor: &mut Visit
     first_error
 }
 
+/// The library displays its errors as Rust's debug text.
+fn in_words(error: sevenz_rust2::Error) -> String {
+    match error {
+        sevenz_rust2::Error::Io(reason, _) => reason.to_string(),
+        _ => "cut short, damaged, encrypted or packed in an unusual way".into(),
+    }
+}
+
 fn seven_zip(path: &Path, mut source: &mut dyn Source, nesting: usize, visitor: &mut Visitor) -> Result<(), String> {
-    let archive = Archive::read(&mut source, &Password::empty()).map_err(|error| error.to_string())?;
+    let archive = Archive::read(&mut source, &Password::empty()).map_err(in_words)?;
     // To reach one member of a block, all before it must be unpacked. So in a large archive only names are heeded.
     let is_small = archive.files.iter().fold(0u64, |sum, member| sum.saturating_add(member.size)) <= LARGEST;
     let is_likely = |name: &str| is_small || name.ends_with(".dll") || name.ends_with("optiscaler.ini");
@@ -133,7 +141,7 @@ fn seven_zip_members(
             }
             Ok(left > 0)
         };
-        decoder.for_each_entries(&mut each).map_err(|error| error.to_string())?;
+        decoder.for_each_entries(&mut each).map_err(in_words)?;
     }
     Ok(())
 }

@@ -15,6 +15,15 @@ use crate::install::contents::Source;
 use crate::install::journal::Store;
 use crate::{Error, Result};
 
+/// Unlocks explicitly, since a child that another thread is starting holds the file open for a moment.
+struct Lock(File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 impl Plan {
     /// Makes the changes, and calls `before_each` before every one. However it ends, another run can take over.
     pub fn apply(&self, before_each: &mut dyn FnMut()) -> Result<()> {
@@ -34,7 +43,7 @@ impl Plan {
         result.and(cleared)
     }
 
-    fn lock(&self) -> Result<File> {
+    fn lock(&self) -> Result<Lock> {
         let busy =
             || Error::Module { path: self.folder.clone(), reason: "another d4r is at work here; try again".into() };
         let path = self.store.lock();
@@ -43,7 +52,7 @@ impl Plan {
         if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) || self.store.read()? != self.basis {
             return Err(busy());
         }
-        Ok(file)
+        Ok(Lock(file))
     }
 
     fn clear_drafts(&self) -> Result<()> {

@@ -102,12 +102,12 @@ impl Plan {
     fn withdraw_provider(&mut self, path: &str, original: Option<&Backup>) -> bool {
         let place = self.place(path);
         let is_settings = files::folded_name(&place).eq_ignore_ascii_case(optiscaler::INI) && !place.is_symlink();
-        let (Some(original), true) = (original, is_settings) else { return false };
-        let (Ok(mut settings), Ok(before)) =
-            (Settings::read(&place), Settings::read(&self.store.backup(&original.name)))
-        else {
+        if !is_settings {
             return false;
-        };
+        }
+        let before =
+            original.map_or(Ok(Settings::default()), |backup| Settings::read(&self.store.backup(&backup.name)));
+        let (Ok(mut settings), Ok(before)) = (Settings::read(&place), before) else { return false };
         let names_us = settings.route() == Some(Route::Provider);
         if names_us {
             settings.withdraw_provider(&before);

@@ -85,5 +85,5 @@ fn a_re_creation_that_fails_shows_in_the_doctor() {
     });
     let pc = Pc::installed("E", "");
     pc.start_game().has(&["chose the substitute XeSS"]);
-    pc.doctor("played", 0).has(&["WARN played DLSS ran 1 frames", "OptiScaler took another upscaler"]);
+    pc.doctor("played", 1).has(&["FAIL played DLSS ran 1 frames", "OptiScaler took another upscaler"]);
 }
