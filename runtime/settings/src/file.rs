@@ -168,7 +168,7 @@ mod tests {
             ("D4R_ZLUDA_NATIVE_DIR", "/g/C#;1/100%"),
             ("ZLUDA_CACHE_DIR", "/a ;b"),
         ] {
-            assert_eq!(get(&read, variable), value);
+            assert_eq!(get(&read, variable).replace(std::path::MAIN_SEPARATOR, "/"), value);
         }
     }
 

@@ -27,7 +27,7 @@ fn the_kernels_part_builds_only_code_objects() {
 fn the_runtimes_part_finds_its_crates_by_folder() {
     let outcome = machine().run("scripts/test runtime >&2");
     let (on_linux, under_wine) = ("-fail-fast -p hip -p overlays -p stock\n", "-gnu -p hip -p pixel -p stock\n");
-    outcome.assert(0, &["Wine 10", "+ d4r-forge build\n", on_linux, under_wine, "+ d4r-forge dist\n"]);
+    outcome.assert(0, &["Wine 10", "+ d4r-forge build\n", on_linux, under_wine, "+ d4r-forge dist --allow-dirty\n"]);
     outcome.assert_lacks(&["git-lfs", "CycloneDX", "-fail-fast -p forge", "-p sim", "--ignored"]);
 }
 
