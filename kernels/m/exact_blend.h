@@ -1,6 +1,6 @@
 // P/V with the result of the exact sum, rounded to f16 and then to e4m3. The matrix unit gives an estimate and a bound
-// on its error; a channel is summed exactly only if the two ends round differently. docs/contributors/performance.md derives the
-// bound.
+// on its error; a channel is summed exactly only if the two ends round differently. docs/contributors/performance.md
+// derives the bound.
 #pragma once
 
 #include "numbers.h"

@@ -99,7 +99,7 @@ D4R_DEVICE f32 power_of_two(int exponent) { return from_f32((exponent + 127) << 
 // Each channel is its mantissa times 2^(exponent - 24).
 D4R_DEVICE Rgba from_rgb9e5(u32 word) {
     const f32 step = power_of_two(static_cast<int>(word >> 27) - 24);
-    return {(word & ONES<9>) * step, (word >> 9 & ONES<9>) * step, (word >> 18 & ONES<9>) * step, 1};
+    return {(word & ONES<9>)*step, (word >> 9 & ONES<9>)*step, (word >> 18 & ONES<9>)*step, 1};
 }
 
 D4R_DEVICE u32 to_rgb9e5(Rgba c) {
