@@ -19,7 +19,12 @@ fn state(sandbox: &Sandbox) -> (BTreeMap<String, String>, String) {
 /// `precious` is a text that only the user's work holds.
 fn cut_at_every_write(sandbox: &Sandbox, command: &str, precious: Option<&str>) {
     sandbox.sh(".", "mkdir -p cache start; cp -a p cache start");
-    let restart = || sandbox.sh(".", "rm -rf p cache; cp -a start/p start/cache .");
+    let restart = || {
+        for folder in ["p", "cache"] {
+            sandbox.remove(folder);
+        }
+        Run::of(sandbox.command("cp", ".").args(["-a", "start/p", "start/cache", "."])).ok();
+    };
     restart();
     let (code, expected) = (sandbox.forge(command).code, state(sandbox));
     let library = sandbox.path("disk.so").display().to_string();
@@ -30,16 +35,17 @@ fn cut_at_every_write(sandbox: &Sandbox, command: &str, precious: Option<&str>) 
         let order = format!("{mode} {write} {}", std::process::id());
         sandbox.forge_with(&[("LD_PRELOAD", "../disk.so"), ("STANDIN_DISK", &order)], command)
     };
-    let (step, mut failures) = (if is_thorough() { 1 } else { 37 }, 0);
-    for write in (if is_thorough() { 1 } else { 11 }..).step_by(step) {
-        for mode in ["kill", "full"] {
+    let (start, step) = if is_thorough() { (1, 1) } else { (11, 37) };
+    let mut failures = 0;
+    for mode in ["kill", "full"] {
+        for write in (start..).step_by(step) {
             let first = cut(mode, write);
-            if mode == "kill" && first.code.is_some() {
-                assert!(first.code == code && write > 11, "`{command}` ended after {write} writes:\n{}", first.err);
-                assert!(failures > 0 || !is_thorough(), "the full disk never stopped `{command}`");
-                return;
+            if first.code.is_some() && !first.err.contains("standin-disk: full") {
+                let is_early = write == 1 || (mode == "kill" && write <= 11);
+                assert!(first.code == code && !is_early, "`{command}` ended after {write} writes:\n{}", first.err);
+                break;
             }
-            failures += usize::from(mode == "full" && first.err.contains("No space left"));
+            failures += usize::from(first.err.contains("No space left"));
             let case = format!("`{command}`, {mode} at write {write}:\n{}", first.err);
             assert!(!first.err.contains("panicked"), "{case}");
             assert!(precious.is_none_or(|text| sandbox.still_holds(text)), "the work is lost: {case}");
@@ -49,6 +55,7 @@ fn cut_at_every_write(sandbox: &Sandbox, command: &str, precious: Option<&str>) 
             assert!(precious.is_none_or(|text| sandbox.still_holds(text)), "the work is lost: {case}");
         }
     }
+    assert!(failures > 0 || !is_thorough(), "the full disk never stopped `{command}`");
 }
 
 fn prepared() -> Sandbox {

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
+use bstr::ByteSlice;
 use d4r_forge::digest::Sha256;
 
 pub const FORGE: &str = env!("CARGO_BIN_EXE_d4r-forge");
@@ -169,7 +170,8 @@ impl Sandbox {
 
     /// Whether some file of the project or its `build/` holds `text`.
     pub fn still_holds(&self, text: &str) -> bool {
-        !self.sh("p", &format!("grep -rlF '{text}' . || true")).is_empty()
+        let files = d4r_forge::disk::files_below(&self.path("p")).unwrap();
+        files.iter().any(|file| !file.is_symlink() && fs::read(file).is_ok_and(|bytes| bytes.contains_str(text)))
     }
 
     /// Runs a script that must succeed, as a git user with a name, and gives its trimmed output.

@@ -1,7 +1,8 @@
 //! A disk that fails when it is told to, for `LD_PRELOAD` on x86-64 Linux.
 //!
 //! `STANDIN_DISK` is `kill N PARENT` or `full N PARENT`. In a child of the process `PARENT`, the Nth call that changes
-//! a file then kills it; or from that call on, each that needs room fails with `ENOSPC`. Its own children are spared.
+//! a file then kills it; or each call that needs room, from the Nth such on, fails with `ENOSPC`, and standard error
+//! says so. Its own children are spared.
 #![cfg(target_os = "linux")]
 
 use std::ffi::{c_char, c_int, c_long, c_void};
@@ -29,17 +30,18 @@ static ORDER: LazyLock<Option<(bool, u32, u32)>> = LazyLock::new(|| {
     Some((mode == "kill", call.parse().ok()?, parent.parse().ok()?))
 });
 
-/// Counts one change, and says whether the disk is full by now.
-fn is_full() -> bool {
+/// Counts one change, and says whether it fails for lack of room.
+fn is_refused(needs_room: bool) -> bool {
     static CALLS: AtomicU32 = AtomicU32::new(0);
-    let Some((kills, call, _)) = ORDER.filter(|order| order.2 == std::os::unix::process::parent_id()) else {
-        return false;
-    };
-    let is_due = CALLS.fetch_add(1, Ordering::SeqCst) + 1 >= call;
-    if is_due && kills {
+    let is_counted = |&(kills, _, parent): &_| (kills || needs_room) && parent == std::os::unix::process::parent_id();
+    let Some((kills, due, _)) = ORDER.filter(is_counted) else { return false };
+    let call = CALLS.fetch_add(1, Ordering::SeqCst) + 1;
+    if call >= due && kills {
         raise(SIGKILL);
+    } else if call == due {
+        eprintln!("standin-disk: full");
     }
-    is_due
+    call >= due
 }
 
 /// Not a pipe or a socket, and not standard error.
@@ -63,7 +65,7 @@ macro_rules! interpose {
         pub unsafe extern "C" fn $name(a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> isize {
             type Function = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> isize;
             let ($a, $b) = (a, b);
-            let fails = $changes && is_full() && $needs_room;
+            let fails = $changes && is_refused($needs_room);
             // SAFETY: `errno` is this thread's, and the C library's function gets the caller's arguments.
             unsafe {
                 if fails {
