@@ -114,7 +114,7 @@ impl Stack {
                 Ok(self.git(".", &["clone", "-q", "--shared", "-b", "pin", "up", "g"])? + self.am()?)
             }],
         )?;
-        row("fresh `prepare`", fresh, "`git clone --shared`, `git am`", "2");
+        row("fresh `prepare`", fresh, "`git clone --shared`, `git am`", "5");
         let changed = compare(
             runs,
             [&|| self.change_a_patch().and_then(|()| self.forge(&["prepare"])), &|| {
