@@ -97,7 +97,7 @@ pub(super) fn depfiles(site: &Site<'_>, recipe: &CargoRecipe) -> Result<Vec<Path
 
 /// Removes the outputs and depfiles of earlier calls. Cargo puts back those that this call is for.
 pub(super) fn clear_artifacts(site: &Site<'_>, recipe: &CargoRecipe) -> Result<()> {
-    let outputs = site.outputs().into_iter().map(|(_, file)| disk::normalized(&file));
+    let outputs = site.outputs()?.into_iter().map(|(_, file)| disk::normalized(&file));
     let outputs = outputs.filter(|file| file.parent() == Some(&artifacts(site, recipe)) && file.is_file());
     let files: Vec<PathBuf> = outputs.chain(depfiles(site, recipe)?).collect();
     // A file with no depfile is a build script's, which may not run again.

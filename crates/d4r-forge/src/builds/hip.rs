@@ -3,6 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use anyhow::Result;
+
+use super::globs;
 use super::recipe::Site;
 use super::run::Job;
 use crate::manifest::HipRecipe;
@@ -13,16 +16,18 @@ const FLAGS: &str = "-x hip --offload-device-only --no-gpu-bundle-output -nogpui
                      -mcode-object-version=5 -std=c++17 -O3";
 
 /// Each target, source file and path in the dist.
-fn objects<'a>(site: &'a Site<'_>, recipe: &'a HipRecipe) -> impl Iterator<Item = (&'a String, &'a String, String)> {
-    recipe.targets.iter().flat_map(move |target| {
+fn objects<'a>(site: &Site<'_>, recipe: &'a HipRecipe) -> Result<Vec<(&'a String, String, String)>> {
+    let kernels = globs::kernels(site.project, site.component, recipe)?;
+    let objects = recipe.targets.iter().flat_map(|target| {
         let folder = site.fill(&recipe.folder, target).to_string_lossy().into_owned();
-        recipe.kernels.iter().map(move |(name, file)| (target, file, format!("{folder}/{name}.hsaco")))
-    })
+        kernels.iter().map(move |(name, file)| (target, file.clone(), format!("{folder}/{name}.hsaco")))
+    });
+    Ok(objects.collect())
 }
 
-pub fn add_to(job: &mut Job, site: &Site<'_>, recipe: &HipRecipe) {
+pub fn add_to(job: &mut Job, site: &Site<'_>, recipe: &HipRecipe) -> Result<()> {
     job.parallel = true;
-    for (target, file, path) in objects(site, recipe) {
+    for (target, file, path) in objects(site, recipe)? {
         let mut command: Vec<OsString> =
             vec![recipe.compiler.clone().into(), format!("--offload-arch={target}").into()];
         command.extend(FLAGS.split(' ').map(OsString::from));
@@ -37,8 +42,9 @@ pub fn add_to(job: &mut Job, site: &Site<'_>, recipe: &HipRecipe) {
         command.extend([format!("./{file}").into(), "-o".into(), object.into()]);
         job.commands.push(command);
     }
+    Ok(())
 }
 
-pub fn outputs(site: &Site<'_>, recipe: &HipRecipe) -> Vec<(String, PathBuf)> {
-    objects(site, recipe).map(|(_, _, path)| (path.clone(), site.out().join(path))).collect()
+pub fn outputs(site: &Site<'_>, recipe: &HipRecipe) -> Result<Vec<(String, PathBuf)>> {
+    Ok(objects(site, recipe)?.into_iter().map(|(_, _, path)| (path.clone(), site.out().join(path))).collect())
 }

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::memo::Memo;
-use super::mentions;
 use super::surroundings::Surroundings;
+use super::{globs, mentions};
 use crate::manifest::{Component, MANIFEST, Pin, Recipe};
 use crate::project::Project;
 use crate::sources::download::local_path;
@@ -53,7 +53,7 @@ pub fn scan(project: &Project, component: &Component, memo: &Memo) -> Result<Sca
     let products = files.extract_if(.., |file, is_named| !is_lock(file) && surroundings.is_product(file, *is_named));
     scanned.products = products.map(|(file, _)| file).collect();
     let declared: Vec<PathBuf> =
-        component.inputs.iter().flatten().map(|input| disk::normalized(&project.root.join(input))).collect();
+        component.inputs.iter().flatten().flat_map(|input| globs::input(project, input)).collect();
     let mut outputs = mentions::outputs(project, component);
     outputs
         .retain(|output| output.starts_with(&project.root) && !declared.iter().any(|input| input.starts_with(output)));
@@ -89,8 +89,9 @@ fn roots(project: &Project, component: &Component) -> Result<(Vec<PathBuf>, Vec<
     let (root, mentions) = (&project.root, mentions::of(project, component));
     let (mut named, mut implied) = (mentions.paths, Vec::new());
     for input in component.inputs.iter().flatten() {
-        ensure!(root.join(input).exists(), "the input {input} does not exist");
-        named.push(disk::normalized(&root.join(input)));
+        let paths = globs::input(project, input);
+        ensure!(!paths.is_empty(), "the input {input} does not exist");
+        named.extend(paths);
     }
     let beside_manifest = component.source.is_none();
     match &component.recipe {
@@ -100,8 +101,9 @@ fn roots(project: &Project, component: &Component) -> Result<(Vec<PathBuf>, Vec<
         Recipe::Files if mentions.has_root => named.push(root.clone()),
         Recipe::Cargo(cargo) if beside_manifest => implied.extend(super::cargo::inputs(root, cargo)?),
         Recipe::Hip(hip) if beside_manifest => {
-            implied.extend(hip.kernels.values().filter_map(|file| Some(root.join(file).parent()?.to_owned())));
-            named.extend(hip.kernels.values().chain(&hip.include).map(|path| disk::normalized(&root.join(path))));
+            let kernels = globs::kernels(project, component, hip)?;
+            implied.extend(kernels.values().filter_map(|file| Some(root.join(file).parent()?.to_owned())));
+            named.extend(kernels.values().chain(&hip.include).map(|path| disk::normalized(&root.join(path))));
         }
         _ => {}
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::globs::Pattern;
 use super::recipe;
 use crate::manifest::{Component, Manifest, Placeholder, Recipe, Template};
 use crate::project::{Project, own_build_names};
@@ -52,8 +53,10 @@ pub fn of(project: &Project, component: &Component) -> Mentions {
         let after = |option: &&str| if previous == *option { Some(&text[..]) } else { text.strip_prefix(option) };
         let after_option = ["@", "-I", "-L", "-isystem", "-iquote", "-idirafter"].iter().filter_map(after);
         for word in [&text[..]].into_iter().chain(text.split_once('=').map(|(_, value)| value)) {
-            let is_copied = is_output && matches!(component.recipe, Recipe::Files);
-            if is_copied || (Path::new(word).is_relative() && folder.join(word).is_file()) {
+            if is_output && matches!(component.recipe, Recipe::Files) {
+                let copied = Pattern::new(project, &folder.join(word)).matches();
+                copied.iter().for_each(|path| found.add(project, component, path));
+            } else if Path::new(word).is_relative() && folder.join(word).is_file() {
                 found.add(project, component, &folder.join(word));
             }
         }
@@ -72,7 +75,9 @@ pub fn outputs(project: &Project, component: &Component) -> Vec<PathBuf> {
         Some(rest) => project.root.join(rest),
         None => recipe::folder(project, component).join(text),
     };
-    outputs.map(|output| disk::normalized(&place(fill(project, component, output, "")))).collect()
+    let paths =
+        outputs.flat_map(|output| Pattern::new(project, &place(fill(project, component, output, ""))).matches());
+    paths.map(|path| disk::normalized(&path)).collect()
 }
 
 /// The component's arguments, and the words of those that are scripts.

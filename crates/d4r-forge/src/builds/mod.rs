@@ -10,6 +10,7 @@ pub mod clean;
 pub(crate) mod copy;
 mod depfile;
 mod environment;
+mod globs;
 mod grounds;
 mod hip;
 mod inputs;

@@ -56,7 +56,7 @@ pub fn find(site: &Site<'_>) -> Result<Found> {
         fail(format!("{} is a symbolic link that leads nowhere, or in a circle", shown(link)))
             .hint("a dist holds a copy of what a link leads to; remove the link, or leave it out of `outputs`")
     };
-    for (path, made) in site.outputs() {
+    for (path, made) in site.outputs()? {
         ensure!(made.exists() || made.is_symlink(), "there is no {} for the output {path}", shown(&made));
         let mut waiting = vec![(made.clone(), Vec::new())];
         while let Some((file, mut above)) = waiting.pop() {

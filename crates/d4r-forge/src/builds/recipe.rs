@@ -6,12 +6,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::globs::Pattern;
 use super::out::Out;
 use super::results::Built;
 use super::run::Job;
 use super::{cargo, environment, hip};
 use crate::manifest::{Component, Placeholder, Recipe, Template};
 use crate::project::Project;
+use crate::system::disk;
 use crate::system::process::Environment;
 
 /// The folder that the component runs in.
@@ -150,20 +152,31 @@ impl<'a> Site<'a> {
                 job.commands.extend(run.iter().map(|command| command.iter().map(|word| self.fill(word, "")).collect()));
             }
             Recipe::Cargo(recipe) => cargo::add_to(&mut job, self, recipe)?,
-            Recipe::Hip(recipe) => hip::add_to(&mut job, self, recipe),
+            Recipe::Hip(recipe) => hip::add_to(&mut job, self, recipe)?,
             Recipe::Files => {}
         }
         Ok(job)
     }
 
-    /// Each path in the dist, and the file or folder that goes there.
-    pub fn outputs(&self) -> Vec<(String, PathBuf)> {
-        let declared = self.component.outputs.iter().map(|(path, file)| {
+    /// Each path in the dist, and the file or folder that goes there. A glob that matches nothing stays as it is.
+    pub fn outputs(&self) -> Result<Vec<(String, PathBuf)>> {
+        let mut outputs = Vec::new();
+        for (path, file) in &self.component.outputs {
             let path = self.fill(&Template(path.clone()), "").to_string_lossy().into_owned();
-            (path, self.folder().join(self.fill(file, "")))
-        });
-        let compiled =
-            if let Recipe::Hip(recipe) = &self.component.recipe { hip::outputs(self, recipe) } else { Vec::new() };
-        declared.chain(compiled).collect()
+            let file = self.folder().join(self.fill(file, ""));
+            let pattern = Pattern::new(self.project, &file);
+            let below = |found: PathBuf| match String::from_utf8_lossy(&disk::relative(&pattern.base, &found)) {
+                inside if inside.is_empty() => (path.clone(), found.clone()),
+                inside => (format!("{path}/{inside}"), found.clone()),
+            };
+            match pattern.matches() {
+                none if none.is_empty() => outputs.push((path.clone(), file)),
+                matches => outputs.extend(matches.into_iter().map(below)),
+            }
+        }
+        if let Recipe::Hip(recipe) = &self.component.recipe {
+            outputs.extend(hip::outputs(self, recipe)?);
+        }
+        Ok(outputs)
     }
 }

@@ -9,7 +9,7 @@ use super::memo::Memo;
 use super::recipe::{self, Site};
 use super::results::{self, Built, Origin};
 use super::surroundings::Surroundings;
-use super::{environment, inputs, mentions, tools};
+use super::{environment, globs, inputs, mentions, tools};
 use crate::manifest::{Component, Recipe};
 use crate::project::Project;
 use crate::sources::store::Repository;
@@ -131,7 +131,7 @@ impl<'a> Assessor<'a> {
         let mut fingerprint = Fingerprint::default();
         fingerprint.set("the forge's version", format!("{} {KEY_RULES}", env!("CARGO_PKG_VERSION")));
         fingerprint.set("the host", [std::env::consts::OS, std::env::consts::ARCH].join(" "));
-        fingerprint.set("the recipe", Sha256::of(serde_json::to_vec(component)?));
+        fingerprint.set("the recipe", globs::recipe_hash(self.project, component)?);
         for name in &component.sources {
             fingerprint.include(name, &sources[name].fingerprint()?);
         }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use d4r_patch::Mode;
 
-use super::mentions;
+use super::{globs, mentions};
 use crate::manifest::reserved::{RECORD, RELEASE_ENDINGS};
 use crate::project::{Project, own_build_names};
 use crate::sources::store::Repository;
@@ -172,8 +172,9 @@ impl<'a> Surroundings<'a> {
     /// The files that are a person's now, and that git does not vouch for.
     pub fn known(&self) -> Result<BTreeSet<Vec<u8>>> {
         let (root, mut files) = (&self.project.root, self.visible().clone());
-        for input in self.project.manifest.components.values().flat_map(|component| component.inputs.iter().flatten()) {
-            files.extend(self.files(&disk::normalized(&root.join(input)), false, &[])?);
+        let inputs = self.project.manifest.components.values().flat_map(|component| component.inputs.iter().flatten());
+        for input in inputs.flat_map(|input| globs::input(self.project, input)) {
+            files.extend(self.files(&input, false, &[])?);
         }
         files.retain(|file| file.starts_with(root) && !self.tracked().contains(file) && !self.is_product(file, false));
         Ok(files.iter().map(|file| disk::relative(root, file)).collect())

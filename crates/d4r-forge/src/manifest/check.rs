@@ -5,10 +5,12 @@ use std::ops::Range;
 
 use serde::Deserialize;
 use toml::Spanned;
+use toml::de::{DeTable, Deserializer};
 
 use super::diagnostic::{Checked, Problem};
+use super::glob::NameGlob;
 use super::raw::{self, Text, Texts};
-use super::{FORMAT, Manifest, Profile, check_component, check_release, check_source};
+use super::{FORMAT, Manifest, Profile, check_component, check_release, check_source, extends, lists};
 use crate::manifest::MANIFEST;
 use crate::system::disk::is_windows_name;
 use crate::system::error::{Failure, suggestion, usage};
@@ -32,18 +34,31 @@ pub(super) fn decode(bytes: &[u8]) -> Result<String, Failure> {
     })
 }
 
-fn check(text: &str) -> Checked<Manifest> {
+/// The manifest with its lists written out, and with what each component and profile inherits.
+fn read(text: &str) -> Checked<raw::Manifest> {
     // A newer format has keys that this forge does not know, so the version is looked at first.
     #[derive(Deserialize)]
     struct Version {
         format: Option<Spanned<i64>>,
     }
-    if let Some(format) = toml::from_str::<Version>(text)?.format.filter(|format| *format.get_ref() != FORMAT) {
+    let mut table = DeTable::parse(text)?;
+    let version = Version::deserialize(Deserializer::from(table.clone()))?;
+    if let Some(format) = version.format.filter(|format| *format.get_ref() != FORMAT) {
         let message = format!("this forge reads format {FORMAT}, not format {}", format.get_ref());
         return Err(Problem::at(&format, message).hint("use a newer d4r-forge"));
     }
 
-    let raw: raw::Manifest = toml::from_str(text)?;
+    // Without any list, such braces are a program's, as they were before there were lists.
+    let written = raw::Manifest::deserialize(Deserializer::from(table.clone()))?;
+    if !written.lists.is_empty() {
+        lists::expand(table.get_mut(), &written.lists)?;
+    }
+    extends::resolve(table.get_mut())?;
+    Ok(raw::Manifest::deserialize(Deserializer::from(table))?)
+}
+
+fn check(text: &str) -> Checked<Manifest> {
+    let raw = read(text)?;
     let mut manifest = Manifest {
         name: name(&raw.project.name)?,
         version: name(&raw.project.version)?,
@@ -58,8 +73,7 @@ fn check(text: &str) -> Checked<Manifest> {
         check_component::check_cycle(name, &manifest)?;
     }
     manifest.profiles = table(&raw.profile, |name, profile| {
-        let components = profile.components.iter().map(|listed| reference(listed, "component", &raw.component));
-        make_profile(name.get_ref(), components.collect::<Checked<_>>()?, &manifest, &raw)
+        make_profile(name.get_ref(), components(&profile.components, None, &raw)?, &manifest, &raw)
     })?;
     if manifest.profiles.is_empty() {
         let all = make_profile("all", manifest.components.keys().cloned().collect(), &manifest, &raw)?;
@@ -127,6 +141,24 @@ pub(super) fn reference<K: std::borrow::Borrow<str> + Ord, T>(
         return Err(Problem::at(text, format!("there is no {kind} `{name}`")).hint(hint));
     }
     Ok(name.clone())
+}
+
+/// The components that these names and globs stand for. No glob matches `owner`.
+pub(super) fn components(listed: &[Text], owner: Option<&Text>, raw: &raw::Manifest) -> Checked<Vec<String>> {
+    let mut names = Vec::new();
+    for text in listed {
+        let Some(glob) = NameGlob::new(text.get_ref()) else {
+            names.push(reference(text, "component", &raw.component)?);
+            continue;
+        };
+        let matches = raw.component.keys().filter(|name| Some(*name) != owner && glob.matches(name.get_ref()));
+        let before = names.len();
+        names.extend(matches.map(|name| name.get_ref().clone()));
+        if names.len() == before {
+            return Err(Problem::at(text, format!("no component matches `{}`", text.get_ref())));
+        }
+    }
+    Ok(names)
 }
 
 /// A `/`-separated path that stays inside its folder, without a leading `./` or a trailing `/`.

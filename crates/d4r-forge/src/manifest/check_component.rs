@@ -5,8 +5,9 @@ use std::path::Path;
 
 use toml::Spanned;
 
-use super::check::{each, inner_path, key, name, only, reference, required, string};
+use super::check::{components, each, inner_path, key, name, only, reference, required, string};
 use super::diagnostic::{Checked, Problem};
+use super::glob::is_pattern;
 use super::raw::{self, Kind, Text};
 use super::{CargoRecipe, Component, HipRecipe, Manifest, Placeholder, Recipe, Template};
 use crate::system::error::suggestion;
@@ -20,12 +21,13 @@ pub(super) fn check(owner: &Text, raw: &raw::Component, manifest: &raw::Manifest
         check_leading_placeholder(file)?;
         Ok((dist_path(path)?, template(file)?))
     });
+    let needs = components(raw.needs.as_ref().map_or(&[], |needs| needs.get_ref()), Some(owner), manifest)?;
     let mut component = Component {
         name: owner.get_ref().clone(),
         recipe: recipe(owner, raw, &template)?,
         source: raw.source.as_ref().map(|source| reference(source, "source", &manifest.source)).transpose()?,
         sources: BTreeSet::new(),
-        needs: each(&raw.needs, |need| reference(need, "component", &manifest.component))?,
+        needs: needs.into_iter().collect(),
         inputs: raw.inputs.is_some().then(|| each(&raw.inputs, text)).transpose()?,
         tools: each(&raw.tools, text)?,
         env: env.collect::<Checked<_>>()?,
@@ -91,7 +93,8 @@ fn recipe(owner: &Text, raw: &raw::Component, template: &dyn Fn(&Text) -> Checke
             let mut kernels = BTreeMap::new();
             for file in required(&raw.kernels, "kernels", owner, "list the `.hip` files")?.get_ref() {
                 let stem = Path::new(file.get_ref()).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-                if let Some(other) = kernels.insert(stem.clone(), inner_path(file)?) {
+                let name = if is_pattern(file.get_ref()) { file.get_ref().clone() } else { stem.clone() };
+                if let Some(other) = kernels.insert(name, inner_path(file)?) {
                     return Err(Problem::at(file, format!("this and `{other}` both give {stem}.hsaco")));
                 }
             }

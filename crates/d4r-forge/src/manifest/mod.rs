@@ -5,7 +5,10 @@ mod check_component;
 mod check_release;
 mod check_source;
 mod diagnostic;
+mod extends;
+pub(crate) mod glob;
 pub mod license;
+mod lists;
 pub mod raw;
 pub mod release;
 mod repin;
@@ -179,7 +182,7 @@ pub struct Component {
     pub sources: BTreeSet<String>,
     /// Components that are built first: `needs`, and those of `{from:NAME}`.
     pub needs: BTreeSet<String>,
-    /// The project's files and folders that it reads, if declared.
+    /// The project's files and folders that it reads, or globs of them, if declared.
     pub inputs: Option<Vec<String>>,
     /// Programs that its commands start in turn.
     pub tools: Vec<String>,
@@ -237,7 +240,7 @@ impl CargoRecipe {
 pub struct HipRecipe {
     /// A Clang with the AMDGPU target.
     pub compiler: String,
-    /// The name of each code object, and its source file.
+    /// The name of each code object, and its source file. A glob stands under itself.
     pub kernels: BTreeMap<String, String>,
     /// GPU targets, such as `gfx1201`.
     pub targets: Vec<String>,

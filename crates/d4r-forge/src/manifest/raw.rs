@@ -22,6 +22,9 @@ pub struct Manifest {
     pub format: Option<i64>,
     /// The project's name and version.
     pub project: Project,
+    /// Lists of strings, by name. `{list:NAME}` repeats a string for each item; `{each:NAME}` a command, or a key.
+    #[serde(default)]
+    pub lists: BTreeMap<Text, Vec<Text>>,
     /// Upstream trees, by name.
     #[serde(default)]
     pub source: BTreeMap<Text, Source>,
@@ -120,13 +123,16 @@ impl Mirrors {
 #[derive(Deserialize, Described)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Component {
+    /// The component whose keys it takes, where it sets none of its own. In a list, `{inherited}` is that one's items.
+    pub extends: Option<Text>,
     /// How it is built.
+    #[serde(default)]
     pub kind: Kind,
     /// The prepared tree that it runs in. Default: beside the manifest.
     pub source: Option<Text>,
-    /// Components to build first.
+    /// Components to build first, or globs of their names.
     pub needs: Option<Texts>,
-    /// The project's files and folders that it reads.
+    /// The project's files and folders that it reads, or globs of them.
     pub inputs: Option<Texts>,
     /// Programs that its commands start in turn. They must exist, and their versions count.
     pub tools: Option<Texts>,
@@ -137,7 +143,7 @@ pub struct Component {
     pub pass_env: Option<Texts>,
     /// The systems that it builds on: `linux`, `windows`, `macos`. Default: any.
     pub hosts: Option<Texts>,
-    /// Each path in the dist, and the file or folder that goes there.
+    /// Each path in the dist, and the file or folder that goes there. A glob's matches go into a folder.
     #[serde(default)]
     pub outputs: BTreeMap<Text, Text>,
     /// The symbols that a library must export, by its path in the dist.
@@ -161,7 +167,7 @@ pub struct Component {
     pub rustflags: Option<Texts>,
     /// hip: a Clang with the AMDGPU target. Default: `clang`.
     pub compiler: Option<Text>,
-    /// hip: source files. `NAME.hip` gives `NAME.hsaco`.
+    /// hip: source files, or globs of them. `NAME.hip` gives `NAME.hsaco`.
     pub kernels: Option<Texts>,
     /// hip: GPU targets, such as `gfx1201`.
     pub targets: Option<Texts>,
@@ -174,10 +180,11 @@ pub struct Component {
 }
 
 /// How a component is built.
-#[derive(Clone, Copy, PartialEq, Deserialize, Described)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, Described)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// Argument lists.
+    #[default]
     Command,
     /// `cargo build`, made reproducible.
     Cargo,
@@ -191,7 +198,10 @@ pub enum Kind {
 #[derive(Deserialize, Described)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
-    /// The components whose outputs the dist holds.
+    /// The profile whose components it has too.
+    pub extends: Option<Text>,
+    /// The components whose outputs the dist holds, or globs of their names.
+    #[serde(default)]
     pub components: Vec<Text>,
 }
 

@@ -31,4 +31,5 @@ mod proof;
 mod recovery;
 mod reproduce;
 mod server;
+mod shorthand;
 mod work;

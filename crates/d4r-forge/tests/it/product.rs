@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use schemars::JsonSchema as Described;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::dist::of_files;
 use crate::fixture::{FORGE, Sandbox};
@@ -18,7 +18,11 @@ mod raw;
 #[test]
 fn the_committed_schema_is_current() {
     let generator = schemars::generate::SchemaSettings::draft07().into_generator();
-    let schema = format!("{:#}\n", generator.into_root_schema_for::<raw::Manifest>().as_value());
+    let mut schema = generator.into_root_schema_for::<raw::Manifest>().to_value();
+    for (table, key) in [("Component", "kind"), ("Profile", "components")] {
+        schema["definitions"][table]["anyOf"] = json!([{ "required": [key] }, { "required": ["extends"] }]);
+    }
+    let schema = format!("{schema:#}\n");
     if std::env::var_os("UPDATE_SCHEMA").is_some() {
         return std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/manifest.schema.json"), schema).unwrap();
     }
@@ -34,9 +38,13 @@ fn the_schema_accepts_our_manifests_and_refuses_mistakes() {
     let read = |path| std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)).unwrap();
     let (ours, example) = (read("manifest.toml"), read("examples/semver/manifest.toml"));
     assert!(is_valid(&ours) && is_valid(&example));
-    for (right, wrong) in
-        [("sha256 =", "sha ="), ("\"cargo\"", "\"make\""), ("name =", "#"), ("format = 1", "format = '1'")]
-    {
+    for (right, wrong) in [
+        ("sha256 =", "sha ="),
+        ("\"cargo\"", "\"make\""),
+        ("name =", "#"),
+        ("kind =", "#"),
+        ("format = 1", "format = '1'"),
+    ] {
         assert!(!is_valid(&example.replace(right, wrong)), "{wrong}");
     }
 }

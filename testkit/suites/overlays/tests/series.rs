@@ -1,4 +1,4 @@
-//! The form of d4r's three series, and the `full` profile. No upstream file is here, so nothing is applied at a pin.
+//! The form of d4r's three series. No upstream file is here, so nothing is applied at a pin.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -53,14 +53,5 @@ fn each_insertion_is_guarded_by_the_blob_that_it_meets() {
             let error = d4r_patch::apply(&patch, &tree).unwrap_err().to_string();
             assert!(error.contains("written for blob"), "{name}: {error}");
         }
-    }
-}
-
-#[test]
-fn the_full_profile_holds_all_of_the_runtime() {
-    let manifest: toml::Table = fs::read_to_string(repository().join("manifest.toml")).unwrap().parse().unwrap();
-    let components = |profile: &str| manifest["profile"][profile]["components"].as_array().unwrap();
-    for component in components("runtime") {
-        assert!(components("full").contains(component), "add {component} to [profile.full]");
     }
 }

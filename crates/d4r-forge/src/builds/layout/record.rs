@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+use crate::builds::globs;
 use crate::builds::results::Built;
 use crate::builds::state::Sources;
 use crate::manifest::{Pin, Profile, Source};
@@ -157,7 +158,7 @@ impl DistRecord {
             Ok(ComponentRecord {
                 name: component.name.clone(),
                 sources: component.sources.iter().cloned().collect(),
-                recipe: Sha256::of(serde_json::to_vec(component)?),
+                recipe: globs::recipe_hash(project, component)?,
                 tools: built[&component.name].tools.clone(),
                 source_date_epoch: built[&component.name].epoch,
                 code: built[&component.name].code.clone(),
