@@ -78,14 +78,17 @@ class Chain {
     wmma::Sums sums = {};
 };
 
-// A chain with a bias, whose result is added to a residual. The fast build adds it first, to free its registers.
-class ResidualChain : public Chain {
+// A chain with a bias and a residual, which is added `first` or to the result. The fast build always adds it first,
+// to free its registers.
+template <bool first> class ResidualChain : public Chain {
+    static constexpr bool FIRST = first || FAST;
+
   public:
     ResidualChain() = default;
     D4R_DEVICE ResidualChain(Fragment bias, Fragment residual)
-        : Chain(FAST ? Chain(bias, residual) : Chain(bias)), residual(residual) {}
+        : Chain(FIRST ? Chain(bias, residual) : Chain(bias)), residual(residual) {}
 
-    D4R_DEVICE Fragment result() const { return FAST ? Chain::result() : Chain::result() + residual; }
+    D4R_DEVICE Fragment result() const { return FIRST ? Chain::result() : Chain::result() + residual; }
 
   private:
     Fragment residual = {};
@@ -135,16 +138,10 @@ struct Softmax {
     f32 scale;
 
     template <typename Score> D4R_DEVICE explicit Softmax(Score score) {
-        f32 sum = 0;
 #pragma unroll
-        for (u32 keys = 0; keys < TOKEN_TILES; ++keys) {
+        for (u32 keys = 0; keys < TOKEN_TILES; ++keys)
             weights[keys] = exponential(score(keys));
-#pragma unroll
-            for (u32 pair = 0; pair < wmma::PAIRS; ++pair)
-                sum = __builtin_amdgcn_fdot2(wmma::pair_of(weights[keys], pair), Pair{1, 1}, sum, false);
-        }
-        sum += wmma::other_part(sum);
-        scale = __builtin_amdgcn_rcpf(FAST ? sum : f32(f16(sum)));
+        scale = __builtin_amdgcn_rcpf(wmma::tree_sum((weights[0] + weights[1]) + (weights[2] + weights[3])));
         if constexpr (!FAST)
 #pragma unroll
             for (Fragment& tile : weights)

@@ -214,10 +214,11 @@ template <const Layer& L> class Block {
     // Each head goes straight into the projection, so only one is ever held.
     D4R_DEVICE Tokens<C> attention(const Tokens<C>& x) {
         const Tokens<C> normal = normalise(x);
-        Tokens<C, ResidualChain> projection;
+        using Projection = ResidualChain<L.projects_onto_residual()>;
+        Tokens<C, Projection> projection;
         D4R_EACH(n, C) {
             const Fragment bias = (weights + AT.proj_b).vector(n);
-            D4R_EACH(t, OWN) projection.tile[n].of[t] = ResidualChain(bias, x.tile[n].of[t]);
+            D4R_EACH(t, OWN) projection.tile[n].of[t] = Projection(bias, x.tile[n].of[t]);
             finish_step();
         }
         D4R_LOOP(head, L.heads) {

@@ -36,6 +36,9 @@ struct Layer {
 
     constexpr u32 threads() const { return waves * WAVE_SIZE; }
 
+    // Whether the first residual is part of the projection's starting value, as it is in the two outermost layers.
+    constexpr bool projects_onto_residual() const { return entry == Entry::Embed || exit == Exit::Head; }
+
     // The columns of the exit's matrix. Where the output comes in groups of 40 channels, each is padded to 48.
     constexpr u32 exit_columns() const { return output_channels % 40 ? output_channels : output_channels / 40 * 48; }
 };

@@ -96,6 +96,11 @@ pub static LAYERS: [Layer; 11] = layers! {
 };
 
 impl Layer {
+    /// Whether the first residual is part of the projection's starting value. Otherwise it is added to the result.
+    pub fn projects_onto_residual(&self) -> bool {
+        self.level == 0
+    }
+
     /// The columns of the exit's matrix. Where the output comes in groups of 40 channels, each is padded to 48.
     pub fn exit_columns(&self) -> usize {
         if self.output_channels.is_multiple_of(40) { self.output_channels / 40 * 48 } else { self.output_channels }

@@ -27,7 +27,11 @@ pub(crate) fn window(layer: &Layer, weights: &Weights, load: impl Fn(Role) -> Ma
 
     let heads = weights.each(Qkv).zip(weights.each(Table));
     let o = Matrix::beside(&heads.map(|(qkv, table)| attend(layer.attention, &n, qkv, table)).collect::<Vec<_>>());
-    let z = linear(&o, ProjW, ProjB).zip(&x, |projected, x| projected + x);
+    let z = if layer.projects_onto_residual() {
+        o.product(&weights[ProjW], Some(&x.zip(&weights[ProjB], |x, bias| bias + x)), STEP)
+    } else {
+        linear(&o, ProjW, ProjB).zip(&x, |projected, x| projected + x)
+    };
 
     let f = linear(&z.zip(&weights[MlpG], |z, gain| z * gain), Fc1W, Fc1B);
     let y = f.map(gelu).product(&weights[Fc2W], Some(&z.zip(&weights[Fc2B], |z, bias| z + bias)), STEP);
@@ -42,12 +46,17 @@ pub(crate) fn window(layer: &Layer, weights: &Weights, load: impl Fn(Role) -> Ma
     Trace { stages: vec![("X", x), ("N", n), ("O", o), ("Z", z), ("F", f), ("Y", y)], stores }
 }
 
+/// The sum of the norm and of the softmax: a fixed tree whose nodes all round.
+fn tree_sum(values: &[F16]) -> F16 {
+    let sixteen = add_groups(add_across(values, 4));
+    // Bits 3, 1, 2 and 0 of the index; each level renumbers the bits above it.
+    [3, 1, 1, 0].into_iter().fold(sixteen, |sums, bit| add_across(&sums, bit))[0]
+}
+
 /// Divides a token by its length, and applies the gain.
 fn normalise(token: &[F16], gain: &[F16]) -> Vec<F16> {
     let squares: Vec<F16> = token.iter().map(|&x| x * x).collect();
-    let sixteen = add_groups(add_across(&squares, 4));
-    // Bits 3, 1, 2 and 0 of the channel; each level renumbers the bits above it.
-    let scale = [3, 1, 1, 0].into_iter().fold(sixteen, |sums, bit| add_across(&sums, bit))[0].recip_sqrt();
+    let scale = tree_sum(&squares).recip_sqrt();
     token.iter().zip(gain).map(|(&x, &gain)| x * (scale * gain)).collect()
 }
 
@@ -63,8 +72,7 @@ fn attend(attention: Attention, n: &Matrix, qkv: &Matrix, table: &Matrix) -> Mat
 
 fn softmax(scores: &[F16]) -> Vec<F16> {
     let powers: Vec<F16> = scores.iter().copied().map(exp).collect();
-    // The terms span 40 bits, so this sum is exact.
-    let scale = F16::from_f64(powers.iter().map(|power| power.to_f64()).sum()).recip();
+    let scale = tree_sum(&powers).recip();
     powers.into_iter().map(|power| power * scale).collect()
 }
 
@@ -80,4 +88,23 @@ fn unpadded(layer: &Layer, rows: Matrix) -> Matrix {
         return rows;
     }
     Matrix::from_fn(rows.rows(), layer.output_channels, |row, channel| rows[(row, channel / 40 * 48 + channel % 40)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{F16, tree_sum};
+
+    /// The last two rows tell the tree from a running sum, and from any that folds the index's bits in another order.
+    #[test]
+    fn the_row_sum_gives_its_check_values() {
+        let sum = |bits: fn(u32) -> u32| {
+            let sum = tree_sum(&(0..64).map(|j| F16::from_bits(bits(j) as u16)).collect::<Vec<_>>());
+            [sum, sum.recip()].map(F16::to_bits)
+        };
+        assert_eq!(sum(|_| 0x0017), [0x05C0, 0x7191]);
+        assert_eq!(sum(|_| 0x6130), [0x7930, 0x018B]);
+        assert_eq!(sum(|j| if j == 0 { 0x3C00 } else { 0x1000 }), [0x3C1F, 0x3BC4]);
+        assert_eq!(sum(|j| 0x2800 + 311 * j * j % 4096), [0x4A22, 0x2D38]);
+        assert_eq!(sum(|j| 0x2800 + 345 * j * j % 4096), [0x4887, 0x2F11]);
+    }
 }

@@ -31,7 +31,8 @@ fn compare(folder: &str, layer: Layer, shape: Shape, inputs: &Buffers) -> Compar
 /// products still have sums, and a slip in one of those reaches a single token.
 #[test]
 fn with_one_term_in_each_step_the_strict_build_equals_the_reference() {
-    let shape = Shape::new(8, 8, 0, 0);
+    // Four windows, since in one a second slip would already be 3% of the values.
+    let shape = Shape::new(16, 16, 0, 0);
     for (row, seed) in LAYERS.iter().zip(0..) {
         for profile in Network::K.profiles() {
             let (layer, learned) = (Layer::K(row), row.attention == Attention::Learned);
