@@ -1,6 +1,6 @@
 //! Which files of a patch folder apply, and in what order. No patch file is left out without a word.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::encoding::{Decoded, prose};
 use crate::text::{excerpt, number};
@@ -20,7 +20,7 @@ pub struct SeriesEntry {
 pub struct Order {
     /// First to last.
     pub entries: Vec<SeriesEntry>,
-    /// One for each file that may be a patch and is left out.
+    /// The files that may be patches and are left out: one warning for each cause.
     pub warnings: Vec<String>,
 }
 
@@ -67,10 +67,13 @@ pub fn order(
     if order.entries.len() > limits::SERIES_ENTRIES { Err(SeriesError::TooLong) } else { Ok(order) }
 }
 
+/// Why files are left out, as said of one and of several.
+type Cause = [&'static str; 2];
+
 enum Role {
     Patch,
-    /// A patch in form, but not meant to apply; the text says what it is.
-    Leftover(&'static str),
+    /// A patch in form, but not meant to apply.
+    Leftover(Cause),
     Other,
 }
 
@@ -80,9 +83,9 @@ fn role(file: &str, looks_like_patch: &dyn Fn(&str) -> bool) -> Role {
     let name = file.rsplit('/').next().unwrap_or(file).to_ascii_lowercase();
     let unpacked = [".gz", ".xz", ".bz2", ".zst"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
     if BACKUPS.iter().any(|suffix| name.ends_with(suffix)) || name.starts_with("._") {
-        Role::Leftover("a backup")
+        Role::Leftover(["is a backup", "are backups"])
     } else if name.ends_with("0000-cover-letter.patch") {
-        Role::Leftover("a cover letter")
+        Role::Leftover(["is a cover letter", "are cover letters"])
     } else if [".patch", ".diff"].iter().any(|suffix| unpacked.ends_with(suffix)) {
         Role::Patch
     } else if file == "series" || DOCUMENTS.iter().any(|prefix| name.starts_with(prefix)) {
@@ -115,14 +118,14 @@ fn file_number(file: &str) -> Option<(usize, &str)> {
 
 fn by_number(files: &[&str], looks_like_patch: &dyn Fn(&str) -> bool) -> Result<Order, SeriesError> {
     let mut numbered = Vec::new();
-    let mut warnings = Vec::new();
+    let mut left_out = Vec::new();
     for &file in files {
         match (role(file, looks_like_patch), file_number(file)) {
             (Role::Patch, _) if file.contains('/') => return Err(SeriesError::InSubfolder { file: shown(file) }),
             (Role::Patch, None) => return Err(SeriesError::Unnumbered { file: shown(file) }),
             (Role::Patch, Some(number)) => numbered.push((number, file)),
-            (Role::Leftover(what), _) => warnings.push(format!("`{}` is {what} and is not applied", shown(file))),
-            (Role::Other, Some(_)) => warnings.push(format!("`{}` holds no diff and is not applied", shown(file))),
+            (Role::Leftover(what), _) => left_out.push((what, file)),
+            (Role::Other, Some(_)) => left_out.push((["holds no diff", "hold no diff"], file)),
             (Role::Other, None) => {}
         }
     }
@@ -131,7 +134,7 @@ fn by_number(files: &[&str], looks_like_patch: &dyn Fn(&str) -> bool) -> Result<
         return Err(SeriesError::SameNumber { first: shown(pair[0].1), second: shown(pair[1].1) });
     }
     let entries = numbered.into_iter().map(|(_, file)| SeriesEntry { file: file.to_owned(), strip: None }).collect();
-    Ok(Order { entries, warnings })
+    Ok(Order { entries, warnings: warnings(left_out) })
 }
 
 fn by_series(files: &[&str], series: &[u8], looks_like_patch: &dyn Fn(&str) -> bool) -> Result<Order, SeriesError> {
@@ -148,14 +151,30 @@ fn by_series(files: &[&str], series: &[u8], looks_like_patch: &dyn Fn(&str) -> b
         }
         order.entries.push(entry);
     }
-    for &file in files.iter().filter(|&&file| !listed.contains(file)) {
-        order.warnings.push(match role(file, looks_like_patch) {
-            Role::Patch => format!("`{}` is not listed in `series` and is not applied", shown(file)),
-            Role::Leftover(what) => format!("`{}` is {what} and is not applied", shown(file)),
-            Role::Other => continue,
-        });
-    }
+    let unlisted = files.iter().filter(|&&file| !listed.contains(file));
+    order.warnings = warnings(unlisted.filter_map(|&file| match role(file, looks_like_patch) {
+        Role::Patch => Some((["is not listed in `series`", "are not listed in `series`"], file)),
+        Role::Leftover(cause) => Some((cause, file)),
+        Role::Other => None,
+    }));
     Ok(order)
+}
+
+fn warnings<'a>(left_out: impl IntoIterator<Item = (Cause, &'a str)>) -> Vec<String> {
+    const MOST_NAMES: usize = 5;
+    let mut by_cause: BTreeMap<Cause, Vec<String>> = BTreeMap::new();
+    for (cause, file) in left_out {
+        by_cause.entry(cause).or_default().push(format!("`{}`", shown(file)));
+    }
+    let warning = |([one, many], files): (Cause, Vec<String>)| match files.len() {
+        1 => format!("{} {one} and is not applied", files[0]),
+        count @ ..=MOST_NAMES => format!("{count} files {many} and are not applied: {}", files.join(", ")),
+        count => {
+            let (names, more) = (files[..MOST_NAMES].join(", "), count - MOST_NAMES);
+            format!("{count} files {many} and are not applied: {names} and {more} more")
+        }
+    };
+    by_cause.into_iter().map(warning).collect()
 }
 
 /// The lines of a `series` file, which may end in LF, CRLF or a bare CR.

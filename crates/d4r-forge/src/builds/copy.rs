@@ -86,7 +86,7 @@ pub fn files_to_copy(assessor: &Assessor<'_>, components: &[&Component]) -> Resu
     for folder in components
         .iter()
         .flat_map(|component| &component.sources)
-        .flat_map(|name| series::folders(project, &project.manifest.sources[name]))
+        .flat_map(|name| series::all_folders(project, &project.manifest.sources[name]))
     {
         files.extend(if folder.exists() { disk::files_below(&folder)? } else { Vec::new() });
     }

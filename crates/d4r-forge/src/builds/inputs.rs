@@ -114,7 +114,7 @@ fn roots(project: &Project, component: &Component) -> Result<(Vec<PathBuf>, Vec<
 fn stack(project: &Project) -> Vec<PathBuf> {
     let mut paths = vec![project.root.join(MANIFEST)];
     for source in project.manifest.sources.values() {
-        paths.extend(crate::series::folders(project, source));
+        paths.extend(crate::series::all_folders(project, source));
         let urls = match &source.pin {
             Pin::Git(pin) => std::slice::from_ref(&pin.url),
             Pin::Archive(pin) => &pin.urls,

@@ -11,6 +11,7 @@ use super::state::{Assessor, Sources};
 use crate::manifest::{Component, Profile, Source};
 use crate::project::Project;
 use crate::series::Series;
+use crate::sources::releases;
 use crate::system::report;
 use crate::trees::gitlink;
 use crate::trees::prepare::{Survey, Tree};
@@ -51,7 +52,7 @@ pub struct Row {
 pub struct PatchRow {
     /// Its path below the patch folder.
     pub file: String,
-    /// What its `Upstream-Status:` says.
+    /// What its `Upstream-Status:` says, or else its `Upstream:`, `Applied-Upstream:`, `Forwarded:` and `Origin:`.
     pub upstream_status: Option<String>,
 }
 
@@ -77,13 +78,14 @@ impl Status {
     pub fn of(project: &Project, profile: Option<&Profile>) -> Result<Self> {
         let manifest = &project.manifest;
         let mut status = Self { format: 1, sources: Vec::new(), components: Vec::new(), dists: Vec::new() };
-        let mut current = Sources::new();
+        let (mut current, offline) = (Sources::new(), Project { offline: true, ..project.clone() });
         for source in
             manifest.sources.values().filter(|source| profile.is_none_or(|only| only.sources.contains(&source.name)))
         {
             let series = Series::load(project, source).inspect(Series::warn);
             let (mut row, survey) = source_row(project, source, &series)?;
             row.reasons.extend(gitlink::difference(project, source));
+            row.reasons.extend(releases::moved_tag(&offline, source));
             for patch in series.iter().flat_map(|series| &series.patches) {
                 let upstream_status =
                     patch.upstream_status().inspect_err(|error| row.reasons.push(format!("{error:#}")));

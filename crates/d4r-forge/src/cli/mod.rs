@@ -71,6 +71,7 @@ enum Command {
     Export(series::Export),
     Bump(series::Bump),
     Init(crate::series::init::Init),
+    Add(crate::series::init::Add),
     Fetch(tree::Fetch),
     Clean(tree::Clean),
     /// Print the manifest's JSON Schema, for editors
@@ -107,6 +108,10 @@ impl Command {
             Self::Init(command) => {
                 let lines = command.run(&here()?, Cache::from_environment()?, global.offline)?;
                 lines.iter().for_each(report::result);
+                Ok(())
+            }
+            Self::Add(command) => {
+                command.run(&global.turn()?.project)?.iter().for_each(report::result);
                 Ok(())
             }
             Self::Fetch(command) => command.run(&global.project()?),

@@ -104,7 +104,10 @@ pub struct Fetch {
 
 impl Fetch {
     pub fn run(self, project: &Project) -> Result<()> {
-        self.selection.sources(project)?.into_iter().try_for_each(|source| fetch::source(project, source))?;
+        for source in self.selection.sources(project)? {
+            fetch::source(project, source)?;
+            crate::sources::releases::warn_of_moved_tag(project, source);
+        }
         if self.selection.sources.is_empty() && !project.offline {
             let profile = project.manifest.profile(self.selection.profile.as_deref())?;
             let components = project.manifest.build_order(&profile.components);

@@ -1,5 +1,7 @@
 //! Checks `[source.NAME]`.
 
+use std::path::Path;
+
 use super::check::{each, inner_path, key, name, only, required, string};
 use super::diagnostic::{Checked, Problem};
 use super::raw::{self, Text};
@@ -20,12 +22,13 @@ pub(super) fn check(owner: &Text, raw: &raw::Source) -> Checked<Source> {
         key("exclude", &raw.exclude),
         key("track-git", &raw.track_git),
         key("track-from", &raw.track_from),
+        key("tag", &raw.tag),
         key("version", &raw.version),
         key("registry", &raw.registry),
     ];
     let optional = |text: &Option<Text>| text.as_ref().map(argument).transpose();
     let pin = if let Some(url) = &raw.git {
-        only(&keys, &["git", "rev", "track", "submodules", "lfs"], "a git source")?;
+        only(&keys, &["git", "rev", "track", "submodules", "lfs", "tag"], "a git source")?;
         let rev = required(&raw.rev, "rev", owner, "pin a commit with `rev = \"<40 hex digits>\"`")?;
         Pin::Git(GitPin {
             url: argument(url)?,
@@ -35,7 +38,8 @@ pub(super) fn check(owner: &Text, raw: &raw::Source) -> Checked<Source> {
             lfs: raw.lfs.as_ref().is_none_or(|on| *on.get_ref()),
         })
     } else if let Some(url) = &raw.url {
-        only(&keys, &["url", "sha256", "subdir", "exclude", "track-git", "track-from", "track"], "an archive source")?;
+        let allowed = ["url", "sha256", "subdir", "exclude", "track-git", "track-from", "track", "tag"];
+        only(&keys, &allowed, "an archive source")?;
         let urls = url.get_ref().list();
         let (branch, from) = (optional(&raw.track)?, optional(&raw.track_from)?);
         if branch.is_some() || from.is_some() {
@@ -67,13 +71,35 @@ pub(super) fn check(owner: &Text, raw: &raw::Source) -> Checked<Source> {
         return Err(Problem::at(owner, format!("`{}` does not say where it comes from", owner.get_ref()))
             .hint("give it one of `git`, `url` and `crate`"));
     };
+    let mut layers = raw.patches.as_ref().map(folders).transpose()?.unwrap_or_default();
     Ok(Source {
         name: owner.get_ref().clone(),
         pin,
-        patches: string(&raw.patches),
+        tag: optional(&raw.tag)?,
+        releases: raw.releases.as_ref().map(glob).transpose()?,
+        pre_releases: raw.pre_releases.unwrap_or(false),
+        patches: layers.pop(),
+        layers,
         overlay: string(&raw.overlay),
         context: raw.context.map_or(3, u32::from),
     })
+}
+
+fn folders(list: &toml::Spanned<raw::Mirrors>) -> Checked<Vec<String>> {
+    let folders = list.get_ref().list();
+    let paths: Vec<&Path> = folders.iter().map(|folder| Path::new(folder.trim_start_matches("./"))).collect();
+    let overlaps =
+        |(at, path): (usize, &&Path)| paths[..at].iter().any(|it| it.starts_with(path) || path.starts_with(it));
+    match paths.iter().enumerate().position(overlaps) {
+        Some(at) => Err(Problem::at(list, format!("`{}` repeats, holds or lies in an earlier folder", folders[at]))),
+        None if folders.is_empty() => Err(Problem::at(list, "`patches` names no folder")),
+        None => Ok(folders),
+    }
+}
+
+fn glob(text: &Text) -> Checked<String> {
+    globset::Glob::new(text.get_ref()).map_err(|error| Problem::at(text, format!("`releases`: {}", error.kind())))?;
+    argument(text)
 }
 
 fn commit(text: &Text) -> Checked<d4r_patch::ObjectId> {

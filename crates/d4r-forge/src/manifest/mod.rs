@@ -25,7 +25,7 @@ use toml::Spanned;
 
 pub use self::check::parse;
 pub use self::raw::Limits;
-pub use self::repin::repin;
+pub use self::repin::{repin, repin_source};
 pub use self::template::{Placeholder, Template};
 use crate::system::digest::Sha256;
 use crate::system::error::usage;
@@ -65,12 +65,45 @@ pub struct Source {
     pub name: String,
     /// Exactly which upstream files.
     pub pin: Pin,
-    /// The patch folder, if not the default.
+    /// The pin's tag, or the version in an archive's URL, if the manifest records it.
+    pub tag: Option<String>,
+    /// The glob of the tags or versions that it follows, if the manifest gives one.
+    pub releases: Option<String>,
+    /// Whether it follows pre-releases too.
+    pub pre_releases: bool,
+    /// The patch folders that apply before `patches`, in order.
+    pub layers: Vec<String>,
+    /// The patch folder, if not the default; the last of several.
     pub patches: Option<String>,
     /// The overlay folder, if not the default.
     pub overlay: Option<String>,
     /// The lines of context in the patches that the forge writes.
     pub context: u32,
+}
+
+impl Source {
+    /// The name of the pinned release, as far as the manifest says: `tag`, `track-from` or a crate's version.
+    pub fn tag(&self) -> Option<&str> {
+        self.tag.as_deref().or(match &self.pin {
+            Pin::Git(_) => None,
+            Pin::Archive(pin) => {
+                let from = pin.tracked.as_ref().and_then(|tracked| tracked.from.as_deref());
+                from.filter(|from| from.parse::<ObjectId>().is_err())
+            }
+            Pin::Crate(pin) => Some(&pin.version),
+        })
+    }
+
+    /// The pin for people: its tag, or else a commit's or an archive's short hash.
+    pub fn label(&self) -> String {
+        self.tag().map_or_else(|| self.pin.to_string(), str::to_owned)
+    }
+
+    /// Whether both are folders of one archive, and so move together.
+    pub fn shares_archive(&self, other: &Self) -> bool {
+        matches!((&self.pin, &other.pin), (Pin::Archive(a), Pin::Archive(b))
+            if a.sha256 == b.sha256 && a.urls.iter().any(|url| b.urls.contains(url)))
+    }
 }
 
 /// Exactly which upstream files a source starts from.

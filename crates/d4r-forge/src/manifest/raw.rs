@@ -89,8 +89,14 @@ pub struct Source {
     pub version: Option<Text>,
     /// A registry from cargo's configuration.
     pub registry: Option<Text>,
-    /// The patch folder. Default: `patches/NAME`, if it exists.
-    pub patches: Option<Text>,
+    /// The pin's tag, or the version in an archive's URL. It is a note: `rev` or `sha256` stays the pin.
+    pub tag: Option<Text>,
+    /// A glob of the tags or versions to follow, such as `v*`. Default: those that start as `tag` does.
+    pub releases: Option<Text>,
+    /// Follow release candidates, betas and the like too. Default: false.
+    pub pre_releases: Option<bool>,
+    /// The patch folder, or several that apply one after another. Default: `patches/NAME`, if it exists.
+    pub patches: Option<Spanned<Mirrors>>,
     /// A folder of whole files to add. Default: `overlay/NAME`, if it exists.
     pub overlay: Option<Text>,
     /// Its licence, as an SPDX expression. Default: what its `Cargo.toml` or its licence files say.

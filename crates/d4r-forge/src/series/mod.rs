@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod init;
+mod layers;
 pub mod markers;
 pub mod patched;
 mod rewrite;
@@ -14,6 +15,7 @@ use bstr::ByteSlice;
 use d4r_patch::{File, Mode, TreePath};
 use serde::{Deserialize, Serialize};
 
+use self::layers::Layer;
 pub use self::rewrite::{Draft, Keep, rewrite};
 use self::step::REFERENCE;
 pub use self::step::Step;
@@ -42,7 +44,7 @@ pub struct PatchFile {
 /// All that a project changes in one source.
 #[derive(Clone)]
 pub struct Series {
-    /// The patch folder, which need not exist.
+    /// The patch folder, which need not exist. With several, it is the manifest's, and names count from there.
     pub folder: PathBuf,
     /// The patch files, in order.
     pub patches: Vec<PatchFile>,
@@ -52,6 +54,7 @@ pub struct Series {
     pub overlay: Vec<(TreePath, File)>,
     /// Files of the patch folder that are not applied.
     pub warnings: Vec<String>,
+    layers: Vec<Layer>,
 }
 
 /// A source's patch folder and overlay folder.
@@ -62,23 +65,35 @@ pub fn folders(project: &Project, source: &Source) -> [PathBuf; 2] {
     })
 }
 
+/// All of a source's patch folders, and its overlay folder.
+pub fn all_folders(project: &Project, source: &Source) -> Vec<PathBuf> {
+    source.layers.iter().map(|layer| project.root.join(layer)).chain(folders(project, source)).collect()
+}
+
 impl Series {
     /// Reads the files. The patches are not parsed yet.
     pub fn load(project: &Project, source: &Source) -> Result<Self> {
-        let [folder, overlay_folder] = folders(project, source);
-        for (key, chosen, folder) in
-            [("patches", &source.patches, &folder), ("overlay", &source.overlay, &overlay_folder)]
-        {
-            if chosen.is_some() && !folder.is_dir() {
-                let message =
-                    format!("`{key}` of {} names {}, which is not a folder", source.name, project.show(folder));
-                bail!(usage(message));
+        let [last, overlay_folder] = folders(project, source);
+        let chosen = source.layers.iter().chain(&source.patches).map(|folder| ("patches", folder));
+        for (key, folder) in chosen.chain(source.overlay.iter().map(|folder| ("overlay", folder))) {
+            let (name, folder) = (&source.name, project.root.join(folder));
+            if !folder.is_dir() {
+                bail!(usage(format!("`{key}` of {name} names {}, which is not a folder", project.show(&folder))));
             }
         }
-        let (patches, warnings) = read_patches(project, &folder)?;
+        let (folder, layers) = if source.layers.is_empty() {
+            (last.clone(), vec![Layer::whole(last)])
+        } else {
+            let layers = source.layers.iter().chain(&source.patches).map(|folder| Layer::among(project, folder));
+            (project.root.clone(), layers.collect())
+        };
+        let (mut patches, mut warnings) = (Vec::new(), Vec::new());
+        for layer in &layers {
+            layer.read(project, &mut patches, &mut warnings)?;
+        }
         let overlay =
             read_overlay(project, &overlay_folder).with_context(|| format!("in {}", project.show(&overlay_folder)))?;
-        Ok(Self { folder, patches, overlay_folder, overlay, warnings })
+        Ok(Self { folder, patches, overlay_folder, overlay, warnings, layers })
     }
 
     /// Fails if the files are no longer these. A command that rewrites them asks just before it does.
@@ -157,25 +172,6 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
 
 fn names_in(folder: &Path) -> Result<Vec<String>> {
     Ok(files_in(folder)?.iter().map(|file| disk::relative(folder, file).to_str_lossy().into()).collect())
-}
-
-fn read_patches(project: &Project, folder: &Path) -> Result<(Vec<PatchFile>, Vec<String>)> {
-    let shown = project.show(folder);
-    let names = names_in(folder)?;
-    let read = |name: &str| disk::read_within(&folder.join(name), d4r_patch::limits::PATCH_BYTES as u64);
-    let list = folder.join("series").exists().then(|| read("series")).transpose()?;
-    // A file that is too large to look into may be a patch, and is then refused for its size.
-    let looks_like_patch = |name: &str| {
-        let is_patch = || read(name).map_or(true, |bytes| d4r_patch::looks_like_patch(&bytes));
-        name.ends_with(REFERENCE) || (folder.join(name).is_file() && is_patch())
-    };
-    let order = d4r_patch::order(&names, list.as_deref(), &looks_like_patch);
-    let order = order.with_context(|| format!("cannot tell the order of the patches in {shown}"))?;
-    let patches = order.entries.into_iter().map(|entry| {
-        let bytes = read(&entry.file)?;
-        Ok(PatchFile { shown: format!("{shown}/{}", entry.file), name: entry.file, strip: entry.strip, bytes })
-    });
-    Ok((patches.collect::<Result<_>>()?, order.warnings.iter().map(|warning| format!("{shown}: {warning}")).collect()))
 }
 
 fn read_overlay(project: &Project, folder: &Path) -> Result<Vec<(TreePath, File)>> {

@@ -12,7 +12,6 @@ use crate::project::transaction::Transaction;
 use crate::series::patched::Patched;
 use crate::sources::Snapshot;
 use crate::sources::store::{Discard, Signature, split_message};
-use crate::system::disk;
 
 /// One commit of the new series.
 pub struct Draft {
@@ -74,7 +73,6 @@ pub fn rewrite(
         return Err(flaw);
     }
 
-    let list = disk::if_present(std::fs::read(series.folder.join("series")))?;
     let old_name = |slot: &Slot<'_>| {
         let name = &series.patches[slot.old?].name;
         Some(
@@ -86,10 +84,7 @@ pub fn rewrite(
     let old_names: Vec<Option<String>> = slots.iter().map(old_name).collect();
     let unnamed =
         slots.iter().zip(&old_names).map(|(slot, old)| Unnamed { old: old.as_deref(), subject: &slot.subject });
-    let names = match &list {
-        Some(_) => d4r_patch::name_files(&unnamed.collect::<Vec<_>>(), &super::names_in(&series.folder)?),
-        None => d4r_patch::number_files(&unnamed.collect::<Vec<_>>()),
-    };
+    let names = series.name_files(&unnamed.collect::<Vec<_>>())?;
 
     let mut lines = Vec::new();
     let shown = |name: &str| project.show(&series.folder.join(name));
@@ -109,17 +104,10 @@ pub fn rewrite(
         });
         transaction.write(series.folder.join(name), bytes.clone());
     }
-    if let Some(list) = list {
-        let entries: Vec<(&str, bool)> =
-            names.iter().zip(&slots).map(|(name, slot)| (name.as_str(), slot.fit.is_none())).collect();
-        let is_listed = |((name, kept), old): (&(&str, bool), &super::PatchFile)| {
-            *name == old.name && (*kept || old.strip.is_none())
-        };
-        if entries.len() != series.patches.len() || !entries.iter().zip(&series.patches).all(is_listed) {
-            transaction.write(series.folder.join("series"), d4r_patch::rewrite_series(&list, &entries));
-            lines.push(format!("updated {}", shown("series")));
-        }
-    }
+    let entries: Vec<_> = names.iter().zip(&slots).map(|(name, slot)| (name.as_str(), slot.fit.is_none())).collect();
+    lines.extend(
+        series.write_lists(&entries, transaction)?.iter().map(|list| format!("updated {}", project.show(list))),
+    );
     Ok(lines)
 }
 

@@ -102,13 +102,16 @@ impl PatchFile {
         parsed.transpose().with_context(|| usage(format!("cannot read {}", self.shown)))
     }
 
-    /// The file's `Upstream-Status:`, without fetching anything.
+    /// The file's `Upstream-Status:`, or else the like fields of DEP-3 and Buildroot, without fetching anything.
     pub fn upstream_status(&self) -> Result<Option<String>> {
         if let Some(reference) = self.reference()? {
             return Ok(reference.upstream_status.or(reference.commit.map(|commit| format!("Backport [{commit}]"))));
         }
         let patches = d4r_patch::read(&self.shown, &self.bytes, self.strip)?;
-        Ok(patches.iter().find_map(|patch| patch.header("Upstream-Status")).map(str::to_owned))
+        let header = |name| patches.iter().find_map(|patch| patch.header(name));
+        let others = ["Upstream", "Applied-Upstream", "Forwarded", "Origin"];
+        let others = others.into_iter().filter_map(|name| Some(format!("{name}: {}", header(name)?)));
+        Ok(header("Upstream-Status").map(str::to_owned).or_else(|| others.reduce(|a, b| format!("{a}; {b}"))))
     }
 }
 

@@ -47,6 +47,14 @@ pub fn adopt(project: &Project, mirrors: &[String]) -> Result<Sha256> {
     Ok(hash)
 }
 
+/// The bytes of a small file that may change, such as an index page. The cache does not keep them.
+pub fn read(project: &Project, url: &str) -> Result<Vec<u8>> {
+    let scratch = project.cache.scratch()?;
+    let file = scratch.path().join("download");
+    download(project, &[url.to_owned()], None, &file)?;
+    disk::read_within(&file, 64 << 20)
+}
+
 /// Says that a file is not the pinned one.
 pub(super) fn mismatch(expected: Sha256, found: Sha256) -> String {
     format!("wrong SHA-256\n  expected {expected}\n  found    {found}")

@@ -2,6 +2,8 @@
 //!
 //! A local repository is read where it is. Of a remote one, the cache keeps only what follows the start of a range.
 
+mod tags;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,6 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use d4r_patch::ObjectId;
 
+pub use self::tags::Tags;
 use super::git::{self, Remote};
 use super::{Snapshot, download, not_cached};
 use crate::project::Project;

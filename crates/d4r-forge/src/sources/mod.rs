@@ -8,6 +8,7 @@ pub mod history;
 mod import;
 pub mod lfs;
 pub mod limits;
+pub mod releases;
 mod sparse;
 pub mod store;
 pub mod versions;

@@ -67,6 +67,17 @@ impl<'a> Versions<'a> {
         }
     }
 
+    /// The versions after the pinned one that are not yanked, oldest first.
+    pub fn newer(&self, with_pre_releases: bool) -> Result<Vec<CratePin>> {
+        let pinned = Version::parse(&self.pin.version)?;
+        let is_wanted = |row: &&Row| row.vers > pinned && !row.yanked && (with_pre_releases || row.vers.pre.is_empty());
+        Ok(self.rows.values().filter(is_wanted).map(|row| self.pin_of(row)).collect())
+    }
+
+    fn pin_of(&self, row: &Row) -> CratePin {
+        CratePin { version: row.vers.to_string(), sha256: row.cksum, ..self.pin.clone() }
+    }
+
     /// The versions that `what` means, oldest first: one version, `A..B` (after A, up to B; either may be left out),
     /// or a requirement as in Cargo.toml. Yanked versions and pre-releases count only where they are named.
     pub fn select(&self, what: &str) -> Result<Vec<CratePin>> {
@@ -93,7 +104,6 @@ impl<'a> Versions<'a> {
                 VersionReq::parse(what).context(usage(format!("`{what}` is no version, range or path")))?;
             Box::new(move |row| !row.yanked && requirement.matches(&row.vers))
         };
-        let pin = |row: &Row| CratePin { version: row.vers.to_string(), sha256: row.cksum, ..self.pin.clone() };
-        Ok(self.rows.values().filter(|row| wanted(row)).map(pin).collect())
+        Ok(self.rows.values().filter(|row| wanted(row)).map(|row| self.pin_of(row)).collect())
     }
 }

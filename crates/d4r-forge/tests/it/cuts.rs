@@ -188,3 +188,12 @@ fn clean() {
     sandbox.write(&format!("{TREE}/x.o"), "MINE");
     cut_at_every_write(&sandbox, "clean", Some("MINE"));
 }
+
+#[test]
+fn add() {
+    let sandbox = Sandbox::with_stack();
+    sandbox.sh("up", "git archive -o ../lib-1.tar HEAD");
+    sandbox.declare("# MINE");
+    sandbox.write("theirs/a.patch", edit("a.txt", "a", 5, "five"));
+    cut_at_every_write(&sandbox, "add lib ../lib-1.tar --patches ../theirs", Some("MINE"));
+}

@@ -32,4 +32,5 @@ mod recovery;
 mod reproduce;
 mod server;
 mod shorthand;
+mod take_over;
 mod work;

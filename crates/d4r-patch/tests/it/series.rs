@@ -68,3 +68,12 @@ fn a_bad_series_line_is_named() {
         assert_says(error, &format!("series, line 2: {words}"));
     }
 }
+
+#[test]
+fn a_hundred_unlisted_patches_are_one_warning() {
+    let names: Vec<String> = (100..=200).map(|number| format!("{number}.patch")).collect();
+    let order = order(&names.iter().map(String::as_str).collect::<Vec<_>>(), Some(b"100.patch\n")).unwrap();
+    let [warning] = &order.warnings[..] else { panic!("{:?}", order.warnings) };
+    assert_says(warning, "100 files are not listed in `series` and are not applied: `101.patch`, ");
+    assert_says(warning, "`105.patch` and 95 more");
+}

@@ -84,7 +84,7 @@ pub fn members(project: &Project, record: &DistRecord, inventory: &Inventory) ->
     for component in manifest.build_order(gpl) {
         assessor.input_files(component)?.iter().try_for_each(|file| bundle.add_own(project, file, true))?;
         for (name, upstream) in inventory.upstreams.iter().filter(|(name, _)| component.sources.contains(*name)) {
-            let folders = series::folders(project, &manifest.sources[name]);
+            let folders = series::all_folders(project, &manifest.sources[name]);
             for folder in folders.iter().filter(|folder| folder.exists()) {
                 disk::files_below(folder)?.iter().try_for_each(|file| bundle.add_own(project, file, false))?;
             }

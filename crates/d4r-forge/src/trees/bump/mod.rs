@@ -4,7 +4,7 @@
 //! off the tree's work. From there on, a run that is cut short is simply done again.
 
 mod stop;
-mod target;
+pub(crate) mod target;
 
 use std::collections::BTreeMap;
 
@@ -31,9 +31,9 @@ pub fn start(project: &Project, source: &Source, revision: Option<&str>, dry_run
     if !dry_run {
         prepare::stop_for(project, source, &Tree::survey(&project.tree(&source.name))?.work(), OnWork::Stop)?;
     }
-    let pin = target::resolve(project, source, revision)?;
-    let manifest = String::from_utf8(manifest::repin(&manifest_bytes(project)?, &source.name, &pin)?)?;
-    let bump = Bump::new(project, source, Source { pin, ..source.clone() })?;
+    let new = target::resolve(project, source, revision)?;
+    let manifest = String::from_utf8(manifest::repin_source(&manifest_bytes(project)?, &new)?)?;
+    let bump = Bump::new(project, source, new)?;
     if dry_run {
         return bump.preview();
     }
@@ -45,8 +45,8 @@ pub fn start(project: &Project, source: &Source, revision: Option<&str>, dry_run
 pub fn resume(project: &Project, source: Option<&Source>) -> Result<Vec<String>> {
     let (source, mut state) = stopped(project, source)?;
     state.check(&Series::load(project, source)?.inputs(source))?;
-    let pin = manifest::parse(state.manifest.as_bytes())?.source(&source.name)?.pin.clone();
-    let bump = Bump::new(project, source, Source { pin, ..source.clone() })?;
+    let Source { pin, tag, .. } = manifest::parse(state.manifest.as_bytes())?.source(&source.name)?.clone();
+    let bump = Bump::new(project, source, Source { pin, tag, ..source.clone() })?;
     if !state.is_resolved {
         let Tree::Ours(survey) = Tree::survey(&project.tree(&source.name))? else {
             bail!("the tree has lost its record")
@@ -202,7 +202,7 @@ impl<'a> Bump<'a> {
         let text = manifest_bytes(project)?;
         let is_same = identity(&manifest::parse(&text)?.source(&new.name)?.pin) == identity(&self.old.pin);
         ensure!(is_same, fail(format!("the pin of {} has changed meanwhile", new.name)).hint("nothing was written"));
-        transaction.write(project.root.join(MANIFEST), manifest::repin(&text, &new.name, &new.pin)?);
+        transaction.write(project.root.join(MANIFEST), manifest::repin_source(&text, new)?);
         lines.push(format!("moved {} from {} to {}", new.name, self.old.pin, new.pin));
         Ok((transaction, lines))
     }

@@ -1,4 +1,4 @@
-//! From the revision that the user names to the new pin.
+//! From the revision that the user names to the new pin and its tag.
 
 use std::path::Path;
 
@@ -6,58 +6,62 @@ use anyhow::{Context, Result, bail};
 
 use crate::manifest::{ArchivePin, GitPin, Pin, Source};
 use crate::project::Project;
-use crate::sources::download;
 use crate::sources::history::History;
+use crate::sources::releases::{self, Releases, address};
 use crate::sources::versions::Versions;
 use crate::system::error::{fail, usage};
+use crate::system::report;
 
-/// The pin at `revision`, or at the newest that the source tracks.
-pub fn resolve(project: &Project, source: &Source, revision: Option<&str>) -> Result<Pin> {
-    Ok(match &source.pin {
+/// The source at `revision`, or at the newest that it follows.
+pub fn resolve(project: &Project, source: &Source, revision: Option<&str>) -> Result<Source> {
+    releases::warn_of_moved_tag(project, source);
+    let is_archive = matches!(source.pin, Pin::Archive(_));
+    let follows = source.releases.is_some() || source.pre_releases || is_archive;
+    if revision.is_none() && follows && releases::pattern(source).is_some() {
+        let newest = Releases::of(project, source)?.newer.pop();
+        return newest.map_or_else(|| Ok(source.clone()), |release| release.source(project, source));
+    }
+    match &source.pin {
         Pin::Git(pin) => {
-            let rev = History::new(project, &pin.url)
-                .resolve_for(revision.unwrap_or(source.pin.track()), source.pin.track())?;
-            Pin::Git(GitPin { rev, ..pin.clone() })
+            let (history, name) = (History::new(project, &pin.url), revision.unwrap_or(source.pin.track()));
+            let rev = history.resolve_for(name, source.pin.track())?;
+            let tags = history.tags().unwrap_or_default();
+            let named = name.trim_start_matches("refs/").trim_start_matches("tags/");
+            let tag = (tags.get(named) == Some(&rev) && name != source.pin.track()).then(|| named.to_owned());
+            let tag = tag.or(source.tag.clone().filter(|_| rev == pin.rev)).or(releases::at_commit(source, &tags, rev));
+            Ok(Source { pin: Pin::Git(GitPin { rev, ..pin.clone() }), tag, ..source.clone() })
         }
         Pin::Crate(pin) => {
             let newest = Versions::fetch(project, pin)?.select(revision.unwrap_or(".."))?.pop();
             let none = || fail(format!("crate {} has no such version", pin.name));
-            Pin::Crate(newest.or_else(|| revision.is_none().then(|| pin.clone())).with_context(none)?)
+            let pin = newest.or_else(|| revision.is_none().then(|| pin.clone())).with_context(none)?;
+            Ok(Source { pin: Pin::Crate(pin), ..source.clone() })
         }
-        Pin::Archive(pin) => Pin::Archive(archive(project, pin, revision)?),
-    })
+        Pin::Archive(pin) => archive(project, source, pin, revision),
+    }
 }
 
-fn archive(project: &Project, old: &ArchivePin, revision: Option<&str>) -> Result<ArchivePin> {
-    let mut pin = old.clone();
+fn archive(project: &Project, source: &Source, old: &ArchivePin, revision: Option<&str>) -> Result<Source> {
     let from = old.tracked.as_ref().and_then(|tracked| tracked.from.as_deref());
-    match (revision, from) {
-        (Some(url), _) if url.contains("://") => pin.urls = vec![url.to_owned()],
-        (Some(path), _) if Path::new(path).is_file() => pin.urls = vec![from_manifest(project, Path::new(path))?],
-        (Some(tag), Some(from)) if old.urls.iter().all(|url| url.contains(from)) => {
-            pin.urls = old.urls.iter().map(|url| url.replace(from, tag)).collect();
-            pin.tracked.iter_mut().for_each(|tracked| tracked.from = Some(tag.to_owned()));
+    let is_held = |tag: &&str| old.urls.iter().all(|url| address::holds(url, tag));
+    let current = releases::archive_tag(source, old).or(from).filter(is_held);
+    let url = match (revision, current) {
+        (Some(url), _) if url.contains("://") => url.to_owned(),
+        (Some(path), _) if Path::new(path).is_file() => address::from_manifest(project, Path::new(path))?,
+        (Some(tag), Some(current)) => {
+            let pin = Pin::Archive(releases::respelled(old, current, tag)?);
+            return releases::source_at(project, source, pin, Some(tag));
         }
         _ => bail!(
             usage("an archive source moves to another archive")
-                .hint("give its URL or path; or a tag, if `track-from` is part of the source's `url`")
+                .hint("give its URL or path; or a tag, if the source's `url` holds its `tag` or `track-from`")
         ),
+    };
+    if from.is_some() && old.urls != [url.clone()] {
+        report::warn("`track-from` still names the old archive's revision; change it by hand");
     }
-    if pin.tracked == old.tracked && pin.urls != old.urls && from.is_some() {
-        crate::system::report::warn("`track-from` still names the old archive's revision; change it by hand");
-    }
-    pin.sha256 = download::adopt(project, &pin.urls)?;
-    Ok(pin)
-}
-
-/// A path as the manifest must give it, where relative ones count from its own folder.
-fn from_manifest(project: &Project, path: &Path) -> Result<String> {
-    let real = dunce::canonicalize(path)?;
-    let common = project.root.ancestors().enumerate().find(|(_, above)| real.starts_with(above));
-    Ok(match common.filter(|_| path.is_relative()) {
-        Some((steps, above)) => {
-            "../".repeat(steps) + &String::from_utf8_lossy(&crate::system::disk::relative(above, &real))
-        }
-        None => path.display().to_string(),
-    })
+    let stem = source.tag.as_deref().and_then(releases::version::split).map(|(stem, _)| stem);
+    let version = address::name_and_version(&url).1.and_then(releases::version::split).map(|(_, version)| version);
+    let tag = stem.zip(version).map(|(stem, version)| format!("{stem}{version}"));
+    releases::source_at(project, source, Pin::Archive(ArchivePin { urls: vec![url], ..old.clone() }), tag.as_deref())
 }

@@ -13,6 +13,7 @@ use crate::series::patched::Patched;
 use crate::sources::git::{self, Remote};
 use crate::sources::lfs;
 use crate::system::disk::Stat;
+use crate::system::error::fail;
 use crate::system::report;
 
 const DEEPEST_SUBMODULE: usize = 16;
@@ -101,7 +102,9 @@ impl Plan {
                             depth + 1,
                         )
                     });
-                    add.with_context(|| format!("in the submodule {path}"))?;
+                    let hint =
+                        "check its URL in .gitmodules; `submodules = false` on the source leaves submodules empty";
+                    add.with_context(|| fail(format!("in the submodule {path}")).hint(hint))?;
                 }
                 Some(None) => {}
                 None => report::warn(format_args!("the submodule {path} has no URL in .gitmodules, and stays empty")),

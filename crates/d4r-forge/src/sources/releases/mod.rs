@@ -1,0 +1,216 @@
+//! A source's releases: a repository's tags, the archives beside the pinned one, or a crate's versions.
+
+pub mod address;
+pub mod version;
+
+use anyhow::{Context, Result};
+use d4r_patch::ObjectId;
+use globset::{Glob, GlobMatcher};
+
+use self::version::Version;
+use super::download;
+use super::history::{History, Tags};
+use super::versions::Versions;
+use crate::manifest::{ArchivePin, GitPin, Pin, Source};
+use crate::project::Project;
+use crate::system::error::usage;
+
+/// A release that a source could move to.
+#[derive(Clone)]
+pub struct Release {
+    /// Its tag or its version.
+    pub name: String,
+    /// Its commit, if the source's repository is known.
+    pub commit: Option<ObjectId>,
+    /// An archive's still has the old hash.
+    pin: Pin,
+}
+
+/// Where a source stands among its releases.
+pub struct Releases {
+    /// The pinned release, if the pin is at one.
+    pub current: Option<String>,
+    /// Those after the pin, oldest first.
+    pub newer: Vec<Release>,
+}
+
+/// The glob of the releases that a source follows: its `releases`, or else all that start as its tag does.
+pub fn pattern(source: &Source) -> Option<String> {
+    source.releases.clone().or_else(|| Some(format!("{}[0-9]*", globset::escape(version::split(source.tag()?)?.0))))
+}
+
+/// Which names count as releases.
+struct Filter {
+    glob: GlobMatcher,
+    has_pre_releases: bool,
+}
+
+impl Filter {
+    fn of(source: &Source) -> Result<Self> {
+        let pattern = pattern(source).with_context(|| {
+            usage(format!("{} follows no releases", source.name)).hint("give it a glob of tags: `releases = \"v*\"`")
+        })?;
+        // A glob such as `v*-rc*` asks for them by itself.
+        let is_asked = version::is_pre_release(&pattern.replace("[0-9]", "").replace(['*', '?'], "1"));
+        Ok(Self { glob: Glob::new(&pattern)?.compile_matcher(), has_pre_releases: source.pre_releases || is_asked })
+    }
+
+    /// For a version from a file's name or a registry, which has no `v` where its tag would.
+    fn takes_version(&self, name: &str) -> bool {
+        self.takes(name) || self.takes(&format!("v{name}"))
+    }
+
+    fn takes(&self, name: &str) -> bool {
+        // `v*` is not meant to match `vendor-2020`.
+        let is_other_word =
+            self.glob.glob().glob() == "v*" && version::split(name).is_some_and(|(stem, _)| stem.len() > 2);
+        self.glob.is_match(name) && !is_other_word && (self.has_pre_releases || !version::is_pre_release(name))
+    }
+
+    /// The tags that are releases, oldest first.
+    fn select<'a>(&self, tags: &'a Tags) -> Vec<(&'a String, ObjectId)> {
+        let mut found: Vec<_> =
+            tags.iter().filter(|(name, _)| self.takes(name)).map(|(name, id)| (name, *id)).collect();
+        found.retain(|(name, _)| Version::of(name).is_some());
+        found.sort_by_cached_key(|(name, _)| Version::of(name));
+        found
+    }
+}
+
+/// The newest release at this commit, if the source follows releases.
+pub fn at_commit(source: &Source, tags: &Tags, commit: ObjectId) -> Option<String> {
+    let releases = Filter::of(source).ok()?.select(tags);
+    releases.into_iter().rfind(|(_, id)| *id == commit).map(|(name, _)| name.clone())
+}
+
+impl Releases {
+    /// Asks upstream. The source must follow releases.
+    pub fn of(project: &Project, source: &Source) -> Result<Self> {
+        let filter = Filter::of(source)?;
+        match &source.pin {
+            Pin::Git(pin) => Self::of_git(project, source, pin, &filter),
+            Pin::Archive(pin) => Self::of_archive(project, source, pin, &filter),
+            Pin::Crate(pin) => {
+                let newer = Versions::fetch(project, pin)?.newer(filter.has_pre_releases)?.into_iter();
+                let newer = newer.filter(|pin| filter.takes_version(&pin.version));
+                let newer = newer.map(|pin| Release { name: pin.version.clone(), commit: None, pin: Pin::Crate(pin) });
+                Ok(Self { current: Some(pin.version.clone()), newer: newer.collect() })
+            }
+        }
+    }
+
+    fn of_git(project: &Project, source: &Source, pin: &GitPin, filter: &Filter) -> Result<Self> {
+        let history = History::new(project, &pin.url);
+        let tags = history.tags()?;
+        let current = source.tag.clone().filter(|tag| Version::of(tag).is_some()).or(at_commit(source, &tags, pin.rev));
+        let (pinned, mut newer) = (current.as_deref().and_then(Version::of), Vec::new());
+        for (name, rev) in filter.select(&tags).into_iter().rev() {
+            // A pin between releases goes on only to those that hold it.
+            if if pinned.is_some() { Version::of(name) <= pinned } else { !history.descends(pin.rev, rev)? } {
+                break;
+            }
+            newer.push(Release { name: name.clone(), commit: Some(rev), pin: Pin::Git(GitPin { rev, ..pin.clone() }) });
+        }
+        newer.reverse();
+        Ok(Self { current, newer })
+    }
+
+    fn of_archive(project: &Project, source: &Source, pin: &ArchivePin, filter: &Filter) -> Result<Self> {
+        let current = archive_tag(source, pin).context(
+            usage("the archive's name holds no version").hint("set the source's `tag` to the version in its `url`"),
+        )?;
+        let mut found = Vec::new();
+        if let Some(tracked) = &pin.tracked {
+            let tags = History::new(project, &tracked.url).tags()?;
+            found.extend(filter.select(&tags).into_iter().map(|(name, id)| (name.clone(), Some(id), None)));
+        } else {
+            let listings = pin.urls.iter().map(|url| address::siblings(project, url, current));
+            let listing = first_success(listings)?.into_iter().filter(|(name, _)| filter.takes_version(name));
+            found.extend(listing.map(|(name, ending)| (name, None, ending)));
+            found.sort_by_cached_key(|(name, ..)| Version::of(name));
+        }
+        let mut newer = Vec::new();
+        for (name, commit, ending) in found.into_iter().filter(|it| Version::of(&it.0) > Version::of(current)) {
+            let mut pin = respelled(pin, current, &name)?;
+            for url in &mut pin.urls {
+                if let (Some(stem), Some(ending)) = (address::ending(url).and_then(|it| url.strip_suffix(it)), ending) {
+                    *url = format!("{stem}{ending}");
+                }
+            }
+            newer.push(Release { name, commit, pin: Pin::Archive(pin) });
+        }
+        Ok(Self { current: Some(current.to_owned()), newer })
+    }
+}
+
+/// The first answer, or else the first error.
+fn first_success<T>(mut results: impl Iterator<Item = Result<T>>) -> Result<T> {
+    let first = results.next().expect("a source has a URL");
+    first.or_else(|error| results.find_map(Result::ok).ok_or(error))
+}
+
+/// The release that an archive's URL holds.
+pub fn archive_tag<'a>(source: &'a Source, pin: &'a ArchivePin) -> Option<&'a str> {
+    source.tag().or_else(|| source.releases.as_ref().and(address::name_and_version(&pin.urls[0]).1))
+}
+
+/// The pin with the release `new` in each URL in place of `old`. Its hash is still the old one.
+pub fn respelled(pin: &ArchivePin, old: &str, new: &str) -> Result<ArchivePin> {
+    let respell = |url: &String| address::respell(url, old, new).with_context(|| address::not_held(url, old));
+    let mut pin = ArchivePin { urls: pin.urls.iter().map(respell).collect::<Result<_>>()?, ..pin.clone() };
+    pin.tracked.iter_mut().flat_map(|tracked| &mut tracked.from).for_each(|from| *from = new.to_owned());
+    Ok(pin)
+}
+
+/// The source at `pin`, which is the release `name`. An archive is downloaded, for its hash.
+pub fn source_at(project: &Project, source: &Source, mut pin: Pin, name: Option<&str>) -> Result<Source> {
+    let mut has_key = !matches!(pin, Pin::Crate(_));
+    if let Pin::Archive(pin) = &mut pin {
+        pin.sha256 = download::adopt(project, &pin.urls)?;
+        has_key = source.tag.is_some() || pin.tracked.as_ref().and_then(|tracked| tracked.from.as_deref()) != name;
+    }
+    Ok(Source { pin, tag: name.filter(|_| has_key).map(str::to_owned), ..source.clone() })
+}
+
+impl Release {
+    /// The source at this release.
+    pub fn source(&self, project: &Project, source: &Source) -> Result<Source> {
+        source_at(project, source, self.pin.clone(), Some(&self.name))
+    }
+}
+
+/// `new`, and then the sources that shared its archive, at the new one.
+pub fn with_companions(project: &Project, new: Source) -> Vec<Source> {
+    let (old, mut moved) = (&project.manifest.sources[&new.name], Vec::new());
+    for other in project.manifest.sources.values().filter(|it| it.name != new.name && it.shares_archive(old)) {
+        let (Pin::Archive(pin), Pin::Archive(target)) = (&other.pin, &new.pin) else { continue };
+        let respelled = old.tag().zip(new.tag()).and_then(|(old, new)| respelled(pin, old, new).ok());
+        let mut pin = ArchivePin { sha256: target.sha256, ..respelled.unwrap_or(pin.clone()) };
+        // Mirrors of its own stay, as long as they still mirror the same file.
+        if !pin.urls.iter().any(|url| target.urls.contains(url)) {
+            pin.urls.clone_from(&target.urls);
+        }
+        let tag = other.tag.as_ref().and(new.tag()).map(str::to_owned);
+        moved.push(Source { pin: Pin::Archive(pin), tag, ..other.clone() });
+    }
+    moved.insert(0, new);
+    moved
+}
+
+/// Says so if the pin's tag means another commit now, or is gone. Offline, it goes by what upstream last said.
+pub fn moved_tag(project: &Project, source: &Source) -> Option<String> {
+    let (Pin::Git(pin), Some(tag)) = (&source.pin, &source.tag) else { return None };
+    match History::new(project, &pin.url).tags().ok()?.get(tag) {
+        Some(now) if *now == pin.rev => None,
+        Some(now) => Some(format!("the tag {tag} has moved from the pin {:.8} to {now:.8}", pin.rev)),
+        // An old list may just be older than the tag.
+        None => (!project.offline).then(|| format!("the tag {tag} is gone from upstream")),
+    }
+}
+
+/// Tells the user if the pin's tag has moved.
+pub fn warn_of_moved_tag(project: &Project, source: &Source) {
+    if let Some(moved) = moved_tag(project, source) {
+        crate::system::report::warn(format_args!("{}: {moved}", source.name));
+    }
+}
