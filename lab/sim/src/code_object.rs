@@ -9,6 +9,7 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, ObjectSymbolTabl
 use object::{RelocationFlags, RelocationTarget, SymbolKind};
 use serde::Deserialize;
 
+use crate::chip::Chip;
 use crate::error::{Error, Result};
 use crate::isa::{Listing, Program};
 use crate::kernel::{Descriptor, Kernel};
@@ -44,7 +45,7 @@ pub struct Relocation {
 }
 
 pub struct Image {
-    target: String,
+    chip: Chip,
     kernels: Vec<Kernel>,
     globals: Vec<Global>,
     pub segments: Vec<Segment>,
@@ -89,15 +90,13 @@ impl CodeObject {
             return Err(malformed("it is not a linked AMDGPU object"));
         }
         let Metadata { target, mut kernels } = metadata(&file)?;
-        let target = target.rsplit_once("--").map_or(&*target, |(_, processor)| processor).to_owned();
-        if !matches!(&*target, "gfx1200" | "gfx1201") {
-            return Err(Error::Target(target));
-        }
+        let target = target.rsplit_once("--").map_or(&*target, |(_, processor)| processor);
+        let chip = Chip::named(target).ok_or_else(|| Error::Target(target.into()))?;
 
         let segments = segments(&file)?;
         let program = match file.section_by_name(".text") {
             Some(text) if text.address() < LARGEST_IMAGE => {
-                Program::decode(text.address(), text.data().map_err(malformed)?)?
+                Program::decode(chip, text.address(), text.data().map_err(malformed)?)?
             }
             _ => Program::default(),
         };
@@ -107,7 +106,8 @@ impl CodeObject {
             let index = globals.iter().position(|global| global.name == kernel.symbol);
             let symbol = globals.remove(index.ok_or_else(|| broken("has no descriptor"))?);
             let bytes = slice(&segments, symbol.offset, Descriptor::SIZE);
-            let descriptor = Descriptor::parse(symbol.offset, bytes.ok_or_else(|| broken("has a short descriptor"))?);
+            let descriptor =
+                Descriptor::parse(chip, symbol.offset, bytes.ok_or_else(|| broken("has a short descriptor"))?);
             program.index_of(descriptor.entry).ok_or_else(|| broken("starts outside the code"))?;
             let end = kernel.arguments.iter().map(|argument| u64::from(argument.offset) + u64::from(argument.size));
             if end.max() > Some(kernel.kernarg_bytes.into()) {
@@ -116,12 +116,17 @@ impl CodeObject {
             kernel.descriptor = descriptor;
         }
         let relocations = relocations(&file, &segments)?;
-        Ok(Self(Arc::new(Image { target, kernels, globals, segments, relocations, program })))
+        Ok(Self(Arc::new(Image { chip, kernels, globals, segments, relocations, program })))
     }
 
-    /// `gfx1200` or `gfx1201`.
+    /// The name of its chip, such as `gfx1201`.
     pub fn target(&self) -> &str {
-        &self.0.target
+        self.0.chip.name()
+    }
+
+    /// The chip that it is built for.
+    pub fn chip(&self) -> Chip {
+        self.0.chip
     }
 
     /// All kernels.

@@ -5,6 +5,8 @@ use std::ops::AddAssign;
 
 use serde::Serialize;
 
+use crate::chip::Family;
+
 /// A class of instructions with one cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,10 +38,17 @@ pub enum Class {
 }
 
 impl Class {
-    /// Cycles of the vector issue pipe. The scalar unit and the sequencer have issue ports of their own.
+    /// [`cycles_on`](Self::cycles_on) gfx12.
     pub const fn cycles(self) -> u64 {
+        self.cycles_on(Family::Gfx12)
+    }
+
+    /// Cycles of the vector issue pipe. The scalar unit and the sequencer have issue ports of their own.
+    /// gfx11 has no fp8, so there such a product costs what its widened form does.
+    pub const fn cycles_on(self, family: Family) -> u64 {
         match self {
             Self::Float64 => 32,
+            Self::Wmma | Self::WmmaFp8 if matches!(family, Family::Gfx11) => 32,
             Self::Wmma => 16,
             Self::WmmaFp8 => 8,
             Self::Transcendental | Self::Multiply32 => 4,
@@ -87,7 +96,7 @@ pub struct Counts {
 /// Modelled cycles of one SIMD. This is a model, not a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Pipes {
-    /// The sum of [`Class::cycles`].
+    /// The sum of [`Class::cycles_on`].
     pub vector_issue: u64,
     /// LDS bytes / 64.
     pub lds: u64,
@@ -120,9 +129,14 @@ impl Counts {
         self.by_class.get(&class).copied().unwrap_or(0)
     }
 
-    /// The cost of all this.
+    /// [`pipes_on`](Self::pipes_on) gfx12.
     pub fn pipes(&self) -> Pipes {
-        let cycles = |class: Class| self.class(class) * class.cycles();
+        self.pipes_on(Family::Gfx12)
+    }
+
+    /// The cost of all this, for code of that family.
+    pub fn pipes_on(&self, family: Family) -> Pipes {
+        let cycles = |class: Class| self.class(class) * class.cycles_on(family);
         Pipes {
             vector_issue: self.by_class.keys().copied().map(cycles).sum(),
             lds: self.lds_bytes.div_ceil(64),

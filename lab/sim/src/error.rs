@@ -17,7 +17,9 @@ pub enum Error {
     #[error("not a valid code object: {0}")]
     Malformed(String),
     /// The code object is for another GPU.
-    #[error("the code object is for {0}\nhint: the simulator runs gfx1200 and gfx1201")]
+    #[error(
+        "the code object is for {0}\nhint: the simulator runs gfx1100 to gfx1103, gfx1150 to gfx1153, gfx1200 and gfx1201"
+    )]
     Target(String),
     /// An opcode or modifier that the simulator does not know.
     #[error(
@@ -48,6 +50,9 @@ pub enum Error {
         /// What does not fit.
         reason: String,
     },
+    /// A file of AMD's captures breaks its format.
+    #[error("{}: {}", .0.display(), .1)]
+    Captures(PathBuf, String),
     /// The kernel did something wrong. Its stores up to that point have happened.
     #[error(transparent)]
     Fault(Box<Fault>),
@@ -82,6 +87,10 @@ pub enum FaultKind {
     Trap,
     /// The kernel asked for a mode that is not modelled.
     Unsupported,
+    /// On gfx11, a result of WMMA or of the transcendental unit was read before the card would have written it.
+    Hazard,
+    /// On gfx11, the two half-waves gave WMMA different factors.
+    Unreplicated,
 }
 
 impl fmt::Display for FaultKind {
@@ -96,6 +105,8 @@ impl fmt::Display for FaultKind {
             Self::StepLimit => "step limit exceeded",
             Self::Trap => "trap",
             Self::Unsupported => "unsupported mode",
+            Self::Hazard => "hazard",
+            Self::Unreplicated => "unreplicated operand",
         })
     }
 }

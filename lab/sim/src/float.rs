@@ -265,3 +265,45 @@ pub fn median(a: f32, b: f32, c: f32) -> f32 {
     use single::{max, min};
     if a.is_nan() || b.is_nan() || c.is_nan() { min(min(a, b), c) } else { max(min(a, b), min(max(a, b), c)) }
 }
+
+/// The rules of gfx11's minima and maxima. `on` is MODE.IEEE.
+pub mod ieee {
+    /// An f16 as an f32 that still signals if it did.
+    #[inline(always)]
+    pub fn widen(code: u16) -> f32 {
+        let signals = code & 0x7e00 == 0x7c00;
+        f32::from_bits(super::f16_to_f32(code).to_bits() & if signals { !0x40_0000 } else { !0 })
+    }
+
+    /// `result`, or a quiet NaN if `a` or `b` signals.
+    #[inline(always)]
+    pub fn single(result: f32, a: f32, b: f32, on: bool) -> f32 {
+        let signals = |value: f32| value.is_nan() & (value.to_bits() & 1 << 22 == 0);
+        if on & (signals(a) | signals(b)) { f32::NAN } else { result }
+    }
+
+    #[inline(always)]
+    pub fn double(result: f64, a: f64, b: f64, on: bool) -> f64 {
+        let signals = |value: f64| value.is_nan() & (value.to_bits() & 1 << 51 == 0);
+        if on & (signals(a) | signals(b)) { f64::NAN } else { result }
+    }
+
+    #[inline(always)]
+    pub fn three(
+        first: impl Fn(f32, f32) -> f32,
+        then: impl Fn(f32, f32) -> f32,
+        a: f32,
+        b: f32,
+        c: f32,
+        on: bool,
+    ) -> f32 {
+        let inner = single(first(a, b), a, b, on);
+        single(then(inner, c), inner, c, on)
+    }
+
+    #[inline(always)]
+    pub fn median(a: f32, b: f32, c: f32, on: bool) -> f32 {
+        use super::single::min;
+        if a.is_nan() | b.is_nan() | c.is_nan() { three(min, min, a, b, c, on) } else { super::median(a, b, c) }
+    }
+}

@@ -5,9 +5,9 @@ use crate::cpu::{LANES, each_lane};
 use crate::error::{Error, Fault, Result, Trap};
 use crate::exec::{self, Barrier, Pause, Races, Shared, Tally, Wave, World};
 use crate::isa::operand::VGPRS;
-use crate::isa::operand::special::{EXEC, HARDWARE, MODE, TTMP};
+use crate::isa::operand::special::{EXEC, MODE, SUMMATION};
 use crate::kernel::Kernel;
-use crate::options::MatrixMode;
+use crate::matrix::Summation;
 
 /// A wave's turn, in instructions. It has an end so that a wave can spin on what another will write.
 const TURN: u64 = 20_000;
@@ -51,7 +51,7 @@ impl Group {
         let wave = |index| {
             let lanes = if template.scratch_bytes == 0 { 0 } else { LANES };
             let scratch = (0..lanes).map(|_| block(template.scratch_bytes)).collect::<Result<_>>()?;
-            Ok(Wave::new(index, checks.uninitialised, scratch))
+            Ok(Wave::new(template.kernel.chip().family(), index, checks.uninitialised, scratch))
         };
         let races = Races::new(if checks.races { template.lds_bytes } else { 0 }, template.waves());
         let shared = Shared { lds: block(template.lds_bytes)?, races, barrier: Barrier::default() };
@@ -76,11 +76,9 @@ impl Group {
                 (EXEC, exec),
                 (EXEC + 1, 0),
                 (MODE, descriptor.mode),
-                (HARDWARE, u32::from(options.matrix == MatrixMode::Hardware)),
-                (TTMP + 7, id[1] | id[2] << 16),
-                (TTMP + 8, (wave.index as u32) << 25),
-                (TTMP + 9, id[0]),
+                (SUMMATION, Summation::new(options.matrix, wave.family) as u32),
             ];
+            let state = state.into_iter().chain(descriptor.id_registers(id, wave.index));
             for (register, value) in template.user_registers.iter().copied().enumerate().chain(state) {
                 wave.set_scalar(register, value, 0);
             }
@@ -108,8 +106,11 @@ impl Group {
             while let Some(&index) = self.running.get(at) {
                 let turn = self.shuffle.as_mut().map_or(TURN, |random| 1 << random.u32(3..14));
                 let (wave, shared) = (&mut self.waves[index], &mut self.shared);
-                let before = wave.steps;
-                let pause = exec::run(wave, shared, world, tally, turn);
+                let (before, instruction) = (wave.steps, wave.next);
+                let pause = exec::run(wave, shared, world, tally, if tally.recorder.is_some() { 1 } else { turn });
+                if let Some(recorder) = tally.recorder.as_mut().filter(|_| wave.steps != before) {
+                    recorder.finish(index, instruction);
+                }
                 steps += wave.steps - before;
                 match pause.map_err(|trap| self.fault(*trap, index, template, world))? {
                     Pause::End => _ = self.running.remove(at),

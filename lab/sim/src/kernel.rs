@@ -4,6 +4,10 @@ use std::ops::Deref;
 
 use serde::Deserialize;
 
+use crate::chip::{Chip, Family};
+use crate::isa::operand::special::TTMP;
+use crate::mode;
+
 /// One kernel argument.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 pub struct Argument {
@@ -71,6 +75,11 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// The chip that it is built for.
+    pub fn chip(&self) -> Chip {
+        self.descriptor.chip
+    }
+
     /// The arguments that the caller passes.
     pub fn explicit_arguments(&self) -> impl Iterator<Item = &Argument> {
         self.arguments.iter().filter(|argument| !argument.is_hidden())
@@ -85,24 +94,41 @@ impl Kernel {
 /// What the hardware reads to start a wave.
 #[derive(Clone, Debug, Default)]
 pub struct Descriptor {
+    pub chip: Chip,
     pub entry: u64,
     pub mode: u32,
     /// How many of x, y and z are packed into v0.
     pub id_dimensions: usize,
+    /// The second resource word, which asks for the scalar registers after the user ones.
+    system: u32,
     properties: u32,
 }
 
 impl Descriptor {
     pub const SIZE: u64 = 64;
 
-    pub fn parse(address: u64, bytes: &[u8]) -> Self {
+    pub fn parse(chip: Chip, address: u64, bytes: &[u8]) -> Self {
         let word = |at: usize| u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]);
         Self {
+            chip,
             entry: address.wrapping_add(u64::from(word(16)) | u64::from(word(20)) << 32),
-            mode: word(48) >> 12 & 0xff | (word(48) >> 26 & 1) << 23,
+            mode: mode::initial(word(48), chip.family()),
             id_dimensions: (word(52) >> 11 & 3) as usize + 1,
+            system: word(52),
             properties: word(56),
         }
+    }
+
+    /// The scalar registers that tell a wave where it is, with their values.
+    pub fn id_registers(&self, [x, y, z]: [u32; 3], wave: usize) -> impl Iterator<Item = (usize, u32)> {
+        let wants = |bit: u32| self.system >> bit & 1 != 0;
+        // On gfx11 they follow the user registers, which may be padded beyond those that the descriptor names.
+        let place = |axis: u32| (self.system >> 1 & 31) as usize + (7..7 + axis).filter(|&bit| wants(bit)).count();
+        let registers = match self.chip.family() {
+            Family::Gfx11 => [(0, x), (1, y), (2, z)].map(|(axis, id)| wants(7 + axis).then(|| (place(axis), id))),
+            Family::Gfx12 => [(TTMP + 7, y | z << 16), (TTMP + 8, (wave as u32) << 25), (TTMP + 9, x)].map(Some),
+        };
+        registers.into_iter().flatten()
     }
 
     /// The first scalar registers of a wave, or what keeps the kernel from running.
@@ -112,7 +138,7 @@ impl Descriptor {
             return Err("it is built for wave64");
         }
         if wants(0) || wants(5) || self.properties >> 16 != 0 {
-            return Err("its descriptor asks for registers that gfx12 does not preload");
+            return Err("its descriptor asks for registers that are not preloaded here");
         }
         // The queue is a null pointer, and the dispatch is the first.
         let pairs = [(1, packet), (2, 0), (3, arguments), (4, 0)].into_iter().filter(|pair| wants(pair.0));

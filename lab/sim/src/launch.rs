@@ -7,13 +7,15 @@ use std::thread;
 
 use crate::block::Block;
 use crate::counts::Counts;
-use crate::device::{Device, Module, Owner, Region};
+use crate::device::{Allocation, Device, Module, Owner, Region};
 use crate::error::{Error, Result};
-use crate::exec::{Tally, World, unmodelled_mode};
+use crate::exec::{Recorder, Tally, World};
 use crate::group::{Group, Template};
 use crate::isa::operand::{LDS_APERTURE, SCRATCH_APERTURE};
 use crate::kernel::Kernel;
-use crate::options::Options;
+use crate::mode;
+use crate::options::{Checks, Options};
+use crate::time::Trace;
 
 const PACKET_ADDRESS: u64 = 0x0800_0000_0000;
 const ARGUMENT_ADDRESS: u64 = 0x0800_1000_0000;
@@ -40,6 +42,39 @@ impl Device {
         arguments: &[u8],
         options: &Options,
     ) -> Result<Counts> {
+        self.run(module, kernel, [grid, block], arguments, options, None).map(|(counts, _)| counts)
+    }
+
+    /// Runs the middle work-group of a launch, whose shape is its grid and its block, and records each wave's path.
+    ///
+    /// `streamed` are the buffers of which each work-group has a part of its own. All else is taken to be the same for
+    /// every work-group, as weights are, and so to be in a cache once the first ones have read it.
+    pub fn trace(
+        &self,
+        module: &Module,
+        kernel: &str,
+        shape: [[u32; 3]; 2],
+        arguments: &[u8],
+        streamed: &[Allocation],
+        options: &Options,
+    ) -> Result<Trace> {
+        // A replay needs every wave at every barrier.
+        let checks = Checks { barriers: true, ..options.checks };
+        let options = Options { only_group: Some(shape[0].map(|groups| groups / 2)), checks, ..options.clone() };
+        let (_, recorder) = self.run(module, kernel, shape, arguments, &options, Some(streamed))?;
+        let (kernel, recorder) = (module.object.kernel(kernel)?, recorder.expect("a traced launch is recorded"));
+        Ok(Trace::new(&module.object, kernel, kernel.lds_bytes + options.dynamic_lds_bytes, recorder))
+    }
+
+    fn run(
+        &self,
+        module: &Module,
+        kernel: &str,
+        [grid, block]: [[u32; 3]; 2],
+        arguments: &[u8],
+        options: &Options,
+        streamed: Option<&[Allocation]>,
+    ) -> Result<(Counts, Option<Recorder>)> {
         let (kernel, program) = (module.object.kernel(kernel)?, &module.object.0.program);
         let refuse = |reason: String| Error::Launch { kernel: kernel.name.clone(), reason };
         if !self.has_loaded(module) {
@@ -62,7 +97,16 @@ impl Device {
             constant(PACKET_ADDRESS, &packet(grid, block, scratch_bytes, lds_bytes))?,
             constant(ARGUMENT_ADDRESS, &all_arguments(kernel, grid, block, arguments, options))?,
         ];
-        let world = World { device: self, program, base: module.base, constants, options, atomics: Mutex::new(()) };
+        let world = World {
+            device: self,
+            chip: kernel.chip(),
+            program,
+            base: module.base,
+            constants,
+            options,
+            streamed,
+            atomics: Mutex::new(()),
+        };
 
         let queue = Queue::new(grid, options);
         let cores = || thread::available_parallelism().map_or(1, usize::from);
@@ -88,7 +132,7 @@ impl Device {
                 }
             }
         }
-        Ok(counts)
+        Ok((counts, tallies.into_iter().find_map(|tally| tally.recorder)))
     }
 }
 
@@ -113,7 +157,7 @@ fn check(kernel: &Kernel, grid: [u32; 3], block: [u32; 3], arguments: &[u8], opt
         _ if kernel.scratch_bytes > MOST_SCRATCH_BYTES || kernel.kernarg_bytes > MOST_ARGUMENT_BYTES => {
             "its scratch memory or its arguments are too large".into()
         }
-        _ => return unmodelled_mode(kernel.descriptor.mode).map_or(Ok(()), Err),
+        _ => return mode::refusal(kernel.descriptor.mode, kernel.chip().family()).map_or(Ok(()), Err),
     })
 }
 
@@ -203,7 +247,9 @@ impl Queue {
 /// One host thread. A work-group that sleeps or runs long is set aside while later ones start, so work-groups can wait
 /// for each other.
 fn work(queue: &Queue, template: &Template, world: &World) -> Result<Tally> {
-    let mut tally = Tally { executed: vec![0; world.program.instructions.len()], lds_bytes: 0, global_bytes: 0 };
+    let recorder = world.streamed.map(|streamed| Recorder::new(template.waves(), streamed));
+    let mut tally =
+        Tally { executed: vec![0; world.program.instructions.len()], lds_bytes: 0, global_bytes: 0, recorder };
     let (mut resident, mut spare) = (VecDeque::new(), None);
     while !queue.stop.load(Ordering::Relaxed) {
         if let Some(id) = (resident.len() < MOST_RESIDENT).then(|| queue.take()).flatten() {

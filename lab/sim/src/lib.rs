@@ -1,4 +1,4 @@
-//! Runs a gfx1200 or gfx1201 code object on the CPU, checks it for faults that a card would hide, and counts what ran.
+//! Runs a gfx11 or gfx12 code object on the CPU, checks it for faults that a card would hide, and counts what ran.
 //!
 //! ```no_run
 //! use d4r_sim::{Arguments, CodeObject, Device, Options};
@@ -15,9 +15,12 @@
 //!
 //! `isa` turns machine code into ready operations once, from tables with a row for each instruction. `exec` runs them
 //! on one wave, `group` interleaves a work-group's waves, and `launch` spreads work-groups over threads.
+//! [`time`] estimates how long a launch takes on a card.
 //! `docs/contributors/simulator.md` says what is modelled and what is not.
 
 mod block;
+pub mod captures;
+mod chip;
 mod code_object;
 mod counts;
 mod cpu;
@@ -30,8 +33,11 @@ mod isa;
 mod kernel;
 mod launch;
 mod matrix;
+mod mode;
 mod options;
+pub mod time;
 
+pub use chip::{Chip, Family};
 pub use code_object::{CodeObject, Global};
 pub use counts::{Class, Counts, Pipes};
 pub use device::{Allocation, Device, Module};

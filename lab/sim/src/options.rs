@@ -9,7 +9,7 @@ pub enum MatrixMode {
     /// The exact sum, rounded once.
     #[default]
     Exact,
-    /// The steps and truncations that AMD fitted to captures from a gfx1201.
+    /// The steps and truncations that AMD fitted to captures from a card of the code's family.
     Hardware,
 }
 
@@ -35,8 +35,9 @@ impl FromStr for MatrixMode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Checks {
     /// A value that nothing wrote, or that came from an inactive lane, must not reach memory, an address or a branch.
+    /// On gfx11, both half-waves must also give WMMA the same factors.
     pub uninitialised: bool,
-    /// A load's result must not be touched before its wait.
+    /// A load's result must not be touched before its wait, nor a result read within one of gfx11's hazards.
     pub waits: bool,
     /// Waves must not share LDS bytes without a fenced barrier.
     pub races: bool,

@@ -1,5 +1,7 @@
 // Kernels with one deliberate fault each. With `broken` false the same code is sound, and must pass.
 #include "device.h"
+#include "waits.h"
+#include "wmma.h"
 
 using namespace d4r;
 
@@ -44,7 +46,7 @@ FAULT(scratch_past_the_end, 64) {
 
 FAULT(misaligned_scalar_load, 64) {
     u32 value;
-    asm volatile("s_load_b32 %0, %1, %2\n s_wait_kmcnt 0" : "=s"(value) : "s"(in), "n"(broken ? 2 : 4));
+    asm volatile("s_load_b32 %0, %1, %2\n" WAIT_SCALAR("0") : "=s"(value) : "s"(in), "n"(broken ? 2 : 4));
     out[thread_id()] = value;
 }
 
@@ -75,9 +77,8 @@ FAULT(unwritten_global, 64) { out[thread_id()] = (broken ? out : in)[opaque(thre
 // One undefined element of B spoils its column of D, and no other.
 FAULT(unwritten_factor, 64) {
     const u32 pair = thread_id() == 3 ? unwritten() : 0;
-    const auto b = __builtin_bit_cast(Vector<f16, 8>, Vector<u32, 4>{pair, 0, 0, 0});
-    const Vector<f32, 8> d = __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(Vector<f16, 8>(1), b, Vector<f32, 8>(0));
-    const u32 sum = opaque(d[5]);
+    const auto b = __builtin_bit_cast(wmma::Factors, Vector<u32, sizeof(wmma::Factors) / 4>{pair});
+    const u32 sum = opaque(wmma::multiply_add(wmma::Factors(1), b, wmma::Sums(0))[5]);
     out[thread_id()] = thread_id() == 3 || (!broken && thread_id() == 19) ? 0 : sum;
 }
 
@@ -110,7 +111,7 @@ FAULT(inactive_dpp, 64) {
 FAULT(early_global_load, 64) {
     u32 first, second;
     asm volatile(
-        "global_load_b32 %0, %2, off\n global_load_b32 %1, %2, off\n s_wait_loadcnt %3\n v_add_nc_u32 %0, %0, %1"
+        "global_load_b32 %0, %2, off\n global_load_b32 %1, %2, off\n" WAIT_LOADS("%3") "v_add_nc_u32 %0, %0, %1"
         : "=&v"(first), "=&v"(second)
         : "v"(in), "n"(broken ? 1 : 0));
     out[thread_id()] = first;
@@ -119,17 +120,16 @@ FAULT(early_global_load, 64) {
 // Scalar loads finish in any order, so a count of one does not even cover the first.
 FAULT(early_scalar_load, 64) {
     u32 first, second;
-    asm volatile(
-        "s_load_b32 %0, %2, 0\n s_load_b32 %1, %2, 4\n s_wait_kmcnt %3\n s_add_co_u32 %0, %0, 1\n s_wait_kmcnt 0"
-        : "=&s"(first), "=&s"(second)
-        : "s"(in), "n"(broken ? 1 : 0)
-        : "scc");
+    asm volatile("s_load_b32 %0, %2, 0\n s_load_b32 %1, %2, 4\n" WAIT_SCALAR("%3") "s_not_b32 %0, %0\n" WAIT_SCALAR("0")
+                 : "=&s"(first), "=&s"(second)
+                 : "s"(in), "n"(broken ? 1 : 0)
+                 : "scc");
     out[thread_id()] = first;
 }
 
 FAULT(early_shuffle, 64) {
     u32 value;
-    asm volatile("ds_bpermute_b32 %0, %1, %1\n s_wait_dscnt %2\n v_not_b32 %0, %0"
+    asm volatile("ds_bpermute_b32 %0, %1, %1\n" WAIT_LDS("%2") "v_not_b32 %0, %0"
                  : "=&v"(value)
                  : "v"(thread_id()), "n"(broken ? 1 : 0));
     out[thread_id()] = value;
@@ -161,6 +161,7 @@ FAULT(shared_byte, 64) {
     out[thread_id()] = cells[2 * lane_id()];
 }
 
+#ifdef __GFX12__
 // Between the signal and the wait nothing is ordered yet.
 FAULT(read_inside_split_barrier, 64) {
     D4R_SHARED u32 cells[64];
@@ -170,6 +171,7 @@ FAULT(read_inside_split_barrier, 64) {
     asm volatile("s_barrier_wait -1" ::: "memory");
     out[thread_id()] += cells[63 - thread_id()];
 }
+#endif
 
 FAULT(skipped_barrier, 64) {
     if (!broken || __builtin_amdgcn_readfirstlane(thread_id()) == 0)
@@ -188,3 +190,46 @@ FAULT(trap, 64) {
 }
 
 FAULT(rounding_mode, 64) { asm volatile("s_round_mode %0" ::"n"(broken ? 3 : 0)); }
+
+// Integers and normal values are the same whether or not subnormals are flushed.
+FAULT(flushed_subnormal, 64) {
+    u32 value = thread_id() != 7 ? 0x3f80'0000 : broken ? 5 : 0;
+    asm volatile("s_denorm_mode 12\n v_add_f32 %0, %0, %0\n v_add_nc_u32 %0, 1, %0" : "+v"(value));
+    out[thread_id()] = value;
+}
+
+FAULT(message, 64) {
+    if (in[0] != broken)
+        asm volatile("s_sendmsg sendmsg(MSG_INTERRUPT)");
+}
+
+#ifdef __GFX11__
+FAULT(unreplicated_factor, 64) {
+    wmma::Factors a(1);
+    a[9] = f16(opaque(thread_id() % (broken ? 20 : 16) / 16));
+    out[thread_id()] = wmma::multiply_add(a, wmma::Factors(1), wmma::Sums(0))[0];
+}
+
+// A product may follow at once if it only adds to the one before.
+FAULT(early_product, 64) {
+    wmma::Sums first, second;
+    asm volatile("v_wmma_f32_16x16x16_f16 %0, %2, %2, 0\n v_wmma_f32_16x16x16_f16 %0, %2, %2, %0\n s_nop 7\n"
+                 ".if %3\n v_nop\n .endif\n v_wmma_f32_16x16x16_f16 %1, %2, %0, 0"
+                 : "=&v"(first), "=&v"(second)
+                 : "v"(wmma::Factors(1)), "n"(int(!broken)));
+}
+
+// Reads an exponential after `between`.
+#define READ_EXPONENTIAL(between)                                                                                      \
+    u32 value, other;                                                                                                  \
+    asm volatile("v_exp_f32 %0, 1.0\n" between "\n v_add_f32 %0, %0, %0"                                               \
+                 : "=&v"(value), "=&v"(other)                                                                          \
+                 : "n"(int(!broken)));                                                                                 \
+    out[thread_id()] = value;
+
+FAULT(early_exponential, 64){READ_EXPONENTIAL(
+    ".if %2\n s_waitcnt_depctr 0xfff\n .else\n s_waitcnt_depctr 0x1fff\n .endif")} FAULT(exponential_five_back, 64){
+    READ_EXPONENTIAL(".rept 5 + %2\n v_nop\n s_nop 0\n .endr")} FAULT(exponential_behind_another, 64) {
+    READ_EXPONENTIAL(".rept 1 + %2\n v_rcp_f32 %1, 2.0\n .endr")
+}
+#endif

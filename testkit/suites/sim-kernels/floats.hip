@@ -20,7 +20,16 @@ template <typename T> BOTH T highest(T a, T b) { return EACH(maximum, a, b); }
 template <typename T> BOTH u64 extremes(T a, T b, T c) {
     return all(low(a, b), high(a, c), lowest(b, c), highest(a, b));
 }
+// gfx11 passes a signalling NaN on, and before an instruction with three sources Clang 22 does not make it quiet.
+template <typename T> BOTH T quiet(T a) {
+#ifdef __GFX11__
+    a = a != a ? T(__builtin_nan("")) : a;
+    asm("" : "+v"(a));
+#endif
+    return a;
+}
 template <typename T> BOTH u64 extremes3(T a, T b, T c) {
+    a = quiet(a), b = quiet(b), c = quiet(c);
     return all(low(low(a, b), c), high(high(a, b), c), lowest(lowest(a, b), c), highest(highest(a, b), c));
 }
 template <typename T> BOTH u64 clamps(T a, T b, T c) {
@@ -97,8 +106,8 @@ CASE(rounding, rounded(a.f), rounded(b.h), rounded(c.d), __builtin_roundf(a.f), 
 CASE(extremes, extremes(a.f, b.f, c.f), extremes(a.h, b.h, c.h), extremes(a.d, b.d, c.d), extremes(a.hh, b.hh, c.hh))
 CASE(extremes3, extremes3(a.f, b.f, c.f), extremes3(a.h, b.h, c.h))
 CASE(clamps, clamps(a.f, b.f, c.f), clamps(a.h, b.h, c.h))
-CASE(medians, GPU_OR(__builtin_amdgcn_fmed3f(a.f, b.f, c.f), median(a.f, b.f, c.f)) + 0.0f,
-     GPU_OR(f16(__builtin_amdgcn_fmed3h(a.h, b.h, c.h)), median(a.h, b.h, c.h)) + f16(0))
+CASE(medians, GPU_OR(__builtin_amdgcn_fmed3f(quiet(a.f), quiet(b.f), quiet(c.f)), median(a.f, b.f, c.f)) + 0.0f,
+     GPU_OR(f16(__builtin_amdgcn_fmed3h(quiet(a.h), quiet(b.h), quiet(c.h))), median(a.h, b.h, c.h)) + f16(0))
 CASE(unit_clamp, EACH(min, EACH(max, a.f * b.f, 0.0f), 1.0f) + 0.0f,
      EACH(min, EACH(max, f16(a.h + c.h), f16(0)), f16(1)) + f16(0), EACH(min, EACH(max, b.d * c.d, 0.0), 1.0) + 0.0)
 CASE(precisions, f16(a.f), f32(b.h), f32(b.hh.y), f32(c.d), f64(a.f), f16(c.d), f64(a.h))
@@ -115,6 +124,7 @@ CASE(packed_selects, a.hh.yx * b.hh.xx, f16x2{-a.hh.y, a.hh.x} + c.hh, a.hh * f1
 CASE(mixed, fma32(a.h, b.f, c.hh.y), fma32(-f32(a.hh.y), 1, b.f), fma32(EACH(abs, f32(b.h)), c.h, 2),
      f16(fma32(a.f, b.h, c.f)), f16x2{f16(fma32(a.h, b.f, c.h)), f16(fma32(a.hh.y, c.f, b.hh.y))})
 CASE(truncated, GPU_OR(as<f16x2>(__builtin_amdgcn_cvt_pkrtz(a.f, b.f)), (f16x2{toward_zero(a.f), toward_zero(b.f)})))
+#ifndef __GFX11__
 CASE(from_fp8, GPU_OR(__builtin_amdgcn_cvt_f32_fp8(a.u, 0), from_e4m3(a.u)),
      GPU_OR(__builtin_amdgcn_cvt_f32_fp8(a.u, 1), from_e4m3(a.u >> 8)),
      GPU_OR(__builtin_amdgcn_cvt_f32_fp8(a.u, 2), from_e4m3(a.u >> 16)),
@@ -126,6 +136,7 @@ CASE(to_fp8,
             c.u >> 16 << 16 | to_e4m3(b.f / 64) << 8 | to_e4m3(a.f)),
      GPU_OR(u32(__builtin_amdgcn_cvt_pk_fp8_f32(a.f * 32, -b.f, in_lanes(c.u), true)),
             c.w | to_e4m3(-b.f) << 24 | to_e4m3(a.f * 32) << 16))
+#endif
 CASE(dot, GPU_OR(__builtin_amdgcn_fdot2(f16x2{f16(i8(a.u)), f16(i8(b.u))}, -f16x2{f16(i8(c.u)), 3}, a.s, false),
                  f32(a.s - i8(a.u) * i8(c.u) - 3 * i8(b.u))))
 CASE(transcendental, coarse(__builtin_exp2f(small(a))), coarse(__builtin_log2f(small(b))),

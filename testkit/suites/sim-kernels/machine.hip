@@ -1,5 +1,6 @@
 // Kernels for what one lane's arithmetic cannot show: exchanges, memory, launch state and the matrix unit.
 #include "device.h"
+#include "waits.h"
 
 using namespace d4r;
 
@@ -25,7 +26,11 @@ void exchanges(u32* out) {
         __builtin_amdgcn_mov_dpp8(value, 001234567),
         __builtin_amdgcn_permlane16(7u, value, 0x89abcdef, 0x01234567, false, false),
         __builtin_amdgcn_permlanex16(7u, value, 0x76543210, 0xfedcba98, false, false),
+#ifdef __GFX12__
         __builtin_amdgcn_permlanex16_var(7u, value, lane * 3, false, false),
+#else
+        __builtin_amdgcn_permlanex16(7u, value, 0x52fc9630, 0xda741eb8, false, false),
+#endif
         u32(__builtin_amdgcn_ds_bpermute(lane * 20 + 8, value)),
         u32(__builtin_amdgcn_ds_permute(lane * 4 + 12, value)),
         u32(__builtin_amdgcn_ds_swizzle(value, 0x1e | 1 << 5 | 8 << 10)),
@@ -98,7 +103,7 @@ void strided(u32* out) {
     for (u32 at = lane_id(); at < 352; at += 32)
         cells[at] = at;
     Vector<u32, 2> pair;
-    asm volatile("ds_load_2addr_stride64_b32 %0, %1 offset0:1 offset1:5\n s_wait_dscnt 0"
+    asm volatile("ds_load_2addr_stride64_b32 %0, %1 offset0:1 offset1:5\n" WAIT_LDS("0")
                  : "=v"(pair)
                  : "v"((__attribute__((address_space(3))) u32*)cells + lane_id())
                  : "memory");
@@ -153,6 +158,7 @@ void tickets(u32* order) {
         order[1 + __hip_atomic_fetch_add(order, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT)] = group_id();
 }
 
+#ifdef __GFX12__
 // Converts `in` to f16 and to e4m3, with MODE.FP16_OVFL as given.
 D4R_KERNEL(32)
 void overflow(u32* out, const f32* in, u32 saturate) {
@@ -161,6 +167,7 @@ void overflow(u32* out, const f32* in, u32 saturate) {
     const u32 byte = __builtin_amdgcn_cvt_pk_fp8_f32(value, value, lane_id(), false) & 0xff;
     out[lane_id()] = byte << 16 | __builtin_bit_cast(u16, f16(value));
 }
+#endif
 
 // Every thread writes its six coordinates as decimal digits, in the order that the launch's sizes give.
 ANY_SIZE void coordinates(u32* out) {
@@ -190,6 +197,7 @@ void variables(u32* out) {
         out[0] = dynamic[31] + ++calls;
 }
 
+#ifdef __GFX12__
 // `in` holds A, B and C as whole registers, and `out` gets D. Bit 0 of `saturate` is MODE.FP16_OVFL.
 template <typename Factors, typename Sums, typename Product>
 D4R_DEVICE void multiply(u32* out, const u32* in, u32 saturate, Product product) {
@@ -233,3 +241,4 @@ void priced(const u32* in) {
                  "s"((__attribute__((address_space(3))) u32*)cells)
                  : "v1", "v2", "v3", "v4", "v5", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
 }
+#endif

@@ -1,4 +1,4 @@
-//! The work-group's split barrier: each wave signals, and later waits until all have.
+//! The work-group's barrier: each wave signals, and then waits until all have. gfx11 does both in one instruction.
 
 use crate::cpu::lanes_of;
 use crate::error::{FaultKind, Step, trap};
@@ -26,8 +26,13 @@ impl Barrier {
         Self { strict, all: !0 >> (MOST_WAVES - waves), ..Self::default() }
     }
 
+    /// Whether the wave has signalled, and not yet passed.
+    pub fn holds(&self, wave: usize) -> bool {
+        (self.signalled | self.released) >> wave & 1 != 0
+    }
+
     pub fn signal(&mut self, wave: usize, finished: u32) -> Step {
-        if (self.signalled | self.released) >> wave & 1 != 0 {
+        if self.holds(wave) {
             return trap(FaultKind::Barrier, None, "the wave signals again without a wait between");
         }
         self.signalled |= 1 << wave;

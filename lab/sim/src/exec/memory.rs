@@ -47,6 +47,9 @@ pub fn scalar_load(op: &ScalarLoad, wave: &mut Wave, world: &World, tally: &mut 
     }
     wave.waits.issue(Counter::Scalar, op.fills(), wave.address);
     tally.global_bytes += len as u64;
+    if let Some(recorder) = &mut tally.recorder {
+        recorder.global(wave.index, len, &[address]);
+    }
     Ok(())
 }
 
@@ -215,6 +218,16 @@ fn access(
 
         let bytes = len as u64 * u64::from(batch.lanes.count_ones());
         *if space == Space::Lds { &mut tally.lds_bytes } else { &mut tally.global_bytes } += bytes;
+        if let Some(recorder) = &mut tally.recorder {
+            match space {
+                Space::Lds => recorder.lds(len, batch.lanes, &offsets),
+                _ => recorder.global(
+                    wave.index,
+                    len,
+                    &lanes_of(batch.lanes).map(|lane| addresses[lane]).collect::<Vec<_>>(),
+                ),
+            }
+        }
         if space == Space::Lds && world.options.checks.races {
             let by = Toucher { touch, wave: wave.index, number: wave.waits.lds_issued(), address: wave.address };
             shared.races.record(by, len, batch.accesses())?;

@@ -2,10 +2,12 @@
 
 mod barrier;
 mod exchange;
+mod hazards;
 mod matrix;
 mod memory;
 mod quick;
 mod races;
+mod recorder;
 mod scalar;
 mod vector;
 mod waits;
@@ -16,12 +18,13 @@ use std::sync::atomic::{Ordering, fence};
 
 pub use barrier::Barrier;
 pub use races::Races;
-pub use scalar::unmodelled_mode;
+pub use recorder::{Event, Reach, Recorder};
 pub use wave::Wave;
 
 use crate::block::Block;
+use crate::chip::{Chip, Family};
 use crate::cpu::vectorised;
-use crate::device::{Device, Region};
+use crate::device::{Allocation, Device, Region};
 use crate::error::{FaultKind, Step, trap};
 use crate::isa::operand::special::MODE;
 use crate::isa::operation::{Control, Counter, Operation};
@@ -32,12 +35,15 @@ use crate::options::Options;
 /// What all waves of a launch share.
 pub struct World<'a> {
     pub device: &'a Device,
+    pub chip: Chip,
     pub program: &'a Program,
     /// Where the module is loaded.
     pub base: u64,
     /// The dispatch packet and the arguments.
     pub constants: [Region; 2],
     pub options: &'a Options,
+    /// For a launch that is traced, the buffers of which each work-group has its own part.
+    pub streamed: Option<&'a [Allocation]>,
     /// Held during each atomic instruction.
     pub atomics: Mutex<()>,
 }
@@ -55,6 +61,7 @@ pub struct Tally {
     pub executed: Vec<u64>,
     pub lds_bytes: u64,
     pub global_bytes: u64,
+    pub recorder: Option<Recorder>,
 }
 
 /// Why a wave stopped running.
@@ -79,13 +86,18 @@ vectorised! {
 fn take_turn(wave: &mut Wave, shared: &mut Shared, world: &World, tally: &mut Tally, turn: u64) -> Step<Pause> {
     let mut outputs = [Output::default(); 2];
     let last = (wave.steps + turn).min(world.options.step_limit);
+    let has_hazards = wave.family == Family::Gfx11 && world.options.checks.waits;
+    let transcendental = has_hazards && world.chip.has_transcendental_hazard();
     while wave.steps < last {
         let Some(instruction) = world.program.instructions.get(wave.next) else {
             return trap(FaultKind::OutOfBounds, None, "the wave ran off the end of the code");
         };
         wave.address = instruction.address;
         if wave.waits.any() && world.options.checks.waits {
-            wave.waits.check(&instruction.touches)?;
+            wave.waits.check(&instruction.touches, wave.family)?;
+        }
+        if has_hazards {
+            wave.hazards.step(instruction, transcendental)?;
         }
         let mut flow = Flow::Next;
         match &instruction.operation {
@@ -151,16 +163,14 @@ fn steer(
     wave: &mut Wave,
     shared: &mut Shared,
 ) -> Step<Flow> {
+    const FREE_REGISTERS: u16 = 3;
     let branch = || Flow::Jump(instruction.end().wrapping_add_signed(i64::from(immediate as i16) * 4));
     match control {
-        Control::Nothing => {}
-        Control::Wait(counter) => wave.waits.wait(counter, immediate & 0x3f),
-        Control::WaitLoadAndLds => {
-            wave.waits.wait(Counter::Load, immediate >> 8 & 0x3f);
-            wave.waits.wait(Counter::Lds, immediate & 0x3f);
-        }
-        Control::WaitIdle => {
-            [Counter::Load, Counter::Lds, Counter::Scalar].into_iter().for_each(|counter| wave.waits.wait(counter, 0));
+        Control::Nothing | Control::WaitAlu => {}
+        Control::Wait(wait) => {
+            for (counter, left) in wait.limits(immediate) {
+                wave.waits.wait(counter, left);
+            }
         }
         Control::Branch => return Ok(branch()),
         Control::BranchIf(register, wanted) => {
@@ -173,17 +183,28 @@ fn steer(
             }
         }
         Control::BarrierSignal => shared.barrier.signal(wave.index, wave.waits.lds_finished())?,
-        Control::BarrierWait => match shared.barrier.wait(wave.index)? {
-            Some(finished) => shared.races.synchronise(wave.index, finished),
-            None => return Ok(Flow::Pause(Pause::Barrier)),
-        },
+        Control::BarrierWait | Control::Barrier => {
+            if control == Control::Barrier && !shared.barrier.holds(wave.index) {
+                shared.barrier.signal(wave.index, wave.waits.lds_finished())?;
+            }
+            match shared.barrier.wait(wave.index)? {
+                Some(finished) => shared.races.synchronise(wave.index, finished),
+                None => return Ok(Flow::Pause(Pause::Barrier)),
+            }
+        }
+        Control::Message if immediate == FREE_REGISTERS => {}
+        Control::Message => {
+            return trap(FaultKind::Trap, None, format!("the kernel sends the host message {immediate}"));
+        }
         Control::Sleep => return Ok(Flow::Pause(Pause::Sleep)),
         Control::SetMode(at) => {
             scalar::set_mode(wave.sgpr[MODE] & !(0xf << at) | u32::from(immediate & 0xf) << at, wave)?;
         }
-        Control::Invalidate => {
+        Control::Invalidate { counted } => {
             fence(Ordering::Acquire);
-            wave.waits.issue_empty(Counter::Load);
+            if counted {
+                wave.waits.issue_empty(Counter::Load);
+            }
         }
         Control::WriteBack => fence(Ordering::SeqCst),
         Control::Trap => return trap(FaultKind::Trap, None, "the kernel stopped itself, or ran into padding"),
@@ -193,4 +214,13 @@ fn steer(
         }
     }
     Ok(Flow::Next)
+}
+
+/// Runs one matrix or vector instruction by itself.
+pub fn alone(operation: &Operation, wave: &mut Wave) -> Step {
+    match operation {
+        Operation::Matrix(op) => matrix::run(op, wave),
+        Operation::Vector(op) => vector::run(std::slice::from_ref(op), wave, &mut Default::default()),
+        _ => trap(FaultKind::Unsupported, None, "it is neither a matrix product nor a dot product"),
+    }
 }

@@ -1,12 +1,13 @@
 //! The short way through a vector operation. It gives up, having changed nothing, if anything is undefined or MODE
-//! asks for saturation, and `vector` then takes the long way.
+//! asks for saturation or flushing, and `vector` then takes the long way.
 
 use super::wave::Wave;
 use crate::cpu::{LANES, each_lane, gather, narrow, spread, widen};
+use crate::isa::operand::VGPRS;
 use crate::isa::operand::special::MODE;
-use crate::isa::operand::{SATURATE_F16, VGPRS};
 use crate::isa::quick::{Fetch, Quick, Store};
 use crate::isa::row::Output;
+use crate::mode::{KEEP_SUBNORMALS, SATURATE_F16};
 
 #[inline(always)]
 pub fn one(op: &Quick, wave: &mut Wave, [output, _]: &mut [Output; 2]) -> bool {
@@ -34,9 +35,10 @@ pub fn two([first, second]: &[Quick; 2], wave: &mut Wave, [low, high]: &mut [Out
 
 #[inline(always)]
 fn evaluate(op: &Quick, wave: &mut Wave, output: &mut Output) -> bool {
-    let (mut places, mut dirty, mut unusual) = ([0; 4], 0, wave.sgpr[MODE] & SATURATE_F16);
+    let (mut places, mut dirty) = ([0; 4], 0);
+    let mut unusual = (wave.sgpr[MODE] ^ KEEP_SUBNORMALS) & (KEEP_SUBNORMALS | SATURATE_F16);
     for (index, feed) in op.feeds.iter().enumerate() {
-        if index == op.count.into() {
+        if index == usize::from(op.count) {
             break;
         }
         let (register, shift) = (usize::from(feed.register), feed.shift % 32);

@@ -4,20 +4,13 @@ use super::wave::{TRIALS, Wave, trial_patterns};
 use crate::error::{FaultKind, Step, trap};
 use crate::float::{f16_to_f32, f32_to_f16, saturate_f16, single};
 use crate::isa::operand::special::{M0, MODE, TTMP};
-use crate::isa::operand::{Format, Operand, SATURATE_F16};
+use crate::isa::operand::{Format, Operand};
 use crate::isa::operation::{Machine, Scalar};
-
-/// Round to nearest even and keep subnormals, in all precisions.
-const MODELLED_MODE: u32 = 0xf0;
-
-pub fn unmodelled_mode(mode: u32) -> Option<String> {
-    (mode & !SATURATE_F16 != MODELLED_MODE)
-        .then(|| format!("MODE is {mode:#x}, but only rounding to nearest with subnormals kept is modelled"))
-}
+use crate::mode::{self, KEEP_SUBNORMALS, SATURATE_F16};
 
 pub fn set_mode(mode: u32, wave: &mut Wave) -> Step {
     wave.sgpr[MODE] = mode;
-    unmodelled_mode(mode).map_or(Ok(()), |reason| trap(FaultKind::Unsupported, None, reason))
+    mode::refusal(mode, wave.family).map_or(Ok(()), |reason| trap(FaultKind::Unsupported, None, reason))
 }
 
 #[inline(always)]
@@ -58,11 +51,23 @@ pub fn arithmetic(op: &Scalar, wave: &mut Wave) -> Step {
     }
     let results = evaluate(op, values, wave.sgpr[MODE]);
     let is_defined = shadows[0] | shadows[1] | shadows[2] == 0;
+    if is_defined && wave.sgpr[MODE] & KEEP_SUBNORMALS != KEEP_SUBNORMALS {
+        refuse_flushing(op, values, results[0], wave.sgpr[MODE])?;
+    }
     let undefined = if is_defined { [0; 3] } else { undefined_bits(op, values, shadows, results, wave.sgpr[MODE]) };
     for (index, result) in op.results.iter().enumerate().take(op.result_count.into()) {
         write(wave, result, results[index], undefined[index]);
     }
     if is_defined { Ok(()) } else { wave.require_exec() }
+}
+
+#[cold]
+fn refuse_flushing(op: &Scalar, values: [u64; 3], result: u64, mode: u32) -> Step {
+    let mut all = op.sources.iter().zip(values).chain([(&op.results[0], result)]);
+    if all.any(|(operand, bits)| mode::flushes(mode, operand.format, bits)) {
+        return trap(FaultKind::Unsupported, None, mode::FLUSHED);
+    }
+    Ok(())
 }
 
 #[cold]

@@ -1,14 +1,15 @@
 //! Runs vector arithmetic: fetch the sources, call the row's kernel on all lanes, and write the active ones back.
 
 use super::wave::{TRIALS, Wave, trial_patterns};
-use crate::cpu::{LANES, Lanes, each_lane, gather, narrow, spread, vectorised, widen};
-use crate::error::Step;
+use crate::cpu::{LANES, Lanes, each_lane, gather, lanes_of, narrow, spread, vectorised, widen};
+use crate::error::{FaultKind, Step, trap};
 use crate::float::{double, saturate_f16, single};
 use crate::isa::Dpp;
 use crate::isa::operand::special::MODE;
-use crate::isa::operand::{Bank, Format, Operand, SATURATE_F16, VGPRS, halves_of};
+use crate::isa::operand::{Bank, Format, Operand, VGPRS, halves_of};
 use crate::isa::operation::Vector;
 use crate::isa::row::Output;
+use crate::mode::{self, KEEP_SUBNORMALS, SATURATE_F16};
 
 vectorised! {
     /// Runs one operation, or two that both read before either writes.
@@ -18,6 +19,9 @@ vectorised! {
         for (op, output) in ops.iter().zip(&mut *outputs) {
             suspect |= is_suspect(op, wave);
             evaluate(op, wave, output);
+            if wave.sgpr[MODE] & KEEP_SUBNORMALS != KEEP_SUBNORMALS {
+                refuse_flushing(op, wave, output)?;
+            }
         }
         if suspect {
             return run_suspect(ops, wave, outputs);
@@ -27,6 +31,23 @@ vectorised! {
         }
         Ok(())
     }
+}
+
+/// A mode that flushes subnormals is modelled for as long as that makes no difference.
+#[cold]
+#[inline(never)]
+fn refuse_flushing(op: &Vector, wave: &Wave, output: &Output) -> Step {
+    let words = |source: &Operand| [wave.word(source, 0), wave.word(source, source.words() - 1)];
+    let sources = op.sources().iter().map(|source| (source, words(source)));
+    for (operand, [low, high]) in sources.chain([(&op.result, [output.0[0], output.0[1]])]) {
+        let bits = |lane: usize| (u64::from(low[lane]) | u64::from(high[lane]) << 32) >> operand.shift;
+        if let Some(lane) =
+            lanes_of(wave.exec()).find(|&lane| mode::flushes(wave.sgpr[MODE], operand.format, bits(lane)))
+        {
+            return trap(FaultKind::Unsupported, Some(lane), mode::FLUSHED);
+        }
+    }
+    Ok(())
 }
 
 /// Whether an active lane may read undefined bits.

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use crate::chip::Family;
 use crate::error::{FaultKind, Step, trap};
 use crate::isa::operand::special::COUNT;
 use crate::isa::operand::{Span, VGPRS};
@@ -66,8 +67,7 @@ impl Waits {
     #[inline]
     pub fn wait(&mut self, counter: Counter, left: u16) {
         let queue = &mut self.queues[counter as usize];
-        // Scalar loads finish in any order, so only a wait for all of them proves anything.
-        if queue.len() <= left.into() || (counter == Counter::Scalar && left != 0) {
+        if queue.len() <= left.into() {
             return;
         }
         for (fills, _) in queue.drain(..queue.len() - usize::from(left)) {
@@ -81,20 +81,23 @@ impl Waits {
     }
 
     #[inline(always)]
-    pub fn check(&self, touches: &[Span]) -> Step {
+    pub fn check(&self, touches: &[Span], family: Family) -> Step {
         for span in touches {
             let pending = self.pending[span.first.into()..].first_chunk().expect("the array is padded");
             let parts = u64::from_le_bytes([span.parts; 8]) >> (64 - 8 * span.count);
             if u64::from_le_bytes(*pending) & parts != 0 {
-                return self.report(*span);
+                return self.report(*span, family);
             }
         }
         Ok(())
     }
 
     #[cold]
-    fn report(&self, span: Span) -> Step {
-        let names = ["s_wait_loadcnt", "s_wait_dscnt", "s_wait_kmcnt"];
+    fn report(&self, span: Span, family: Family) -> Step {
+        let names = match family {
+            Family::Gfx11 => ["s_waitcnt vmcnt", "s_waitcnt lgkmcnt", "s_waitcnt lgkmcnt(0)"],
+            Family::Gfx12 => ["s_wait_loadcnt", "s_wait_dscnt", "s_wait_kmcnt"],
+        };
         let in_flight =
             self.queues.iter().zip(names).flat_map(|(queue, name)| queue.iter().map(move |load| (load, name)));
         for (&(fills, address), wait) in in_flight.filter(|((fills, _), _)| fills.parts & span.parts != 0) {

@@ -1,7 +1,9 @@
 //! A wave's registers, with a shadow that marks each bit that nothing has written.
 
+use super::hazards::Hazards;
 use super::waits::Waits;
 use crate::block::{Block, JUNK};
+use crate::chip::Family;
 use crate::cpu::{LANES, Lanes, each_lane, gather, spread};
 use crate::error::{FaultKind, Step, trap};
 use crate::isa::operand::special::{COUNT, EXEC};
@@ -24,6 +26,8 @@ pub struct Wave {
     /// The latest instruction that brought undefined bits in, and how.
     origin: Option<(u32, &'static str)>,
     pub waits: Waits,
+    pub hazards: Hazards,
+    pub family: Family,
     /// Each lane's scratch memory, if the kernel has any.
     pub scratch: Vec<Block>,
     /// Within the work-group.
@@ -35,7 +39,7 @@ pub struct Wave {
 }
 
 impl Wave {
-    pub fn new(index: usize, tracking: bool, scratch: Vec<Block>) -> Self {
+    pub fn new(family: Family, index: usize, tracking: bool, scratch: Vec<Block>) -> Self {
         Self {
             file: Box::new(File([[JUNK_WORD; LANES]; _])),
             dirty: [0; VGPRS],
@@ -45,6 +49,8 @@ impl Wave {
             tracking,
             origin: None,
             waits: Waits::default(),
+            hazards: Hazards::default(),
+            family,
             scratch,
             index,
             next: 0,
@@ -62,6 +68,7 @@ impl Wave {
         self.sgpr_shadow.fill(if self.tracking { !0 } else { 0 });
         self.scratch.iter_mut().for_each(Block::forget);
         self.waits.clear();
+        self.hazards = Hazards::default();
         (self.next, self.steps, self.origin) = (entry, 0, None);
     }
 

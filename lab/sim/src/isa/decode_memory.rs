@@ -1,38 +1,23 @@
 //! Decodes scalar loads, LDS instructions, and flat, global and scratch instructions.
 
-use std::sync::LazyLock;
-
-use super::memory_rows::{self, Access};
+use super::meaning::Meaning;
+use super::memory_rows::Access;
 use super::operand::special::{EXEC, NULL};
 use super::operand::{Format, Operand, vector_run};
 use super::operation::{Action, Control, Exchange, Memory, Operation, Route, ScalarLoad, Space};
-use super::{Decoded, Named, Words, bits, ensure, table};
+use super::table::Encoding;
+use super::{Decoded, Named, Words, bits, ensure};
 use crate::counts::Class;
 
-type Rows = Vec<(u32, &'static str, Access)>;
-
-/// The rows of each space, in the order of their encodings.
-pub static SPACES: LazyLock<[(Space, &str, Rows); 3]> = LazyLock::new(|| {
-    [(Space::Flat, "flat"), (Space::Scratch, "scratch"), (Space::Global, "global")].map(|(space, prefix)| {
-        let rows = memory_rows::VECTOR.iter().filter(|row| space != Space::Scratch || !row.1.starts_with("atomic"));
-        (
-            space,
-            prefix,
-            rows.map(|&(opcode, name, access)| (opcode, &*format!("{prefix}_{name}").leak(), access)).collect(),
-        )
-    })
-});
-
-pub static CACHE: &[(u32, &str, Control)] = &[
-    (43, "global_inv", Control::Invalidate),
-    (44, "global_wb", Control::WriteBack),
-    (79, "global_wbinv", Control::WriteBack),
-];
+fn signed(word: u32, low: u32, count: u32) -> i32 {
+    (word << (32 - low - count)) as i32 >> (32 - count)
+}
 
 pub fn scalar(word: u32, words: &mut Words) -> Decoded<Named> {
-    let (opcode, second) = (bits(word, 13, 6), words.take()?);
-    let (name, (bytes, signed)) =
-        table::find(memory_rows::SCALAR, opcode).ok_or_else(|| table::unknown("SMEM", opcode))?;
+    let (opcode, offset_bits) = if words.is_gfx11() { (bits(word, 18, 8), 21) } else { (bits(word, 13, 6), 24) };
+    let (entry, second) = (words.entry(Encoding::Smem, opcode)?, words.take()?);
+    let (name, offset) = (entry.name, signed(second, 0, offset_bits));
+    let Meaning::ScalarLoad(bytes, signed) = entry.meaning else { return entry.misplaced() };
     if bytes == 0 {
         return Ok(Named(name, Class::ScalarMemory, Operation::Control(Control::Nothing, 0)));
     }
@@ -41,7 +26,7 @@ pub fn scalar(word: u32, words: &mut Words) -> Decoded<Named> {
     let offset_register = Some(bits(second, 25, 7) as u8).filter(|&register| usize::from(register) != NULL);
     let is_address = usize::from(base) < NULL && offset_register.is_none_or(|register| usize::from(register) < EXEC);
     ensure(is_address, "its address is in no ordinary register")?;
-    let load = ScalarLoad { bytes, signed, result, base, offset_register, offset: (second << 8) as i32 >> 8 };
+    let load = ScalarLoad { bytes, signed, result, base, offset_register, offset };
     Ok(Named(name, Class::ScalarMemory, Operation::ScalarLoad(load)))
 }
 
@@ -64,10 +49,12 @@ fn memory(
 }
 
 pub fn lds(word: u32, words: &mut Words) -> Decoded<Named> {
-    let (opcode, second) = (bits(word, 18, 8), words.take()?);
+    let (entry, second) = (words.entry(Encoding::Ds, bits(word, 18, 8))?, words.take()?);
+    ensure(!words.is_gfx11() || bits(word, 17, 1) == 0, "the global data share is not modelled")?;
+    let name = entry.name;
     let [address, data, other_data, result] = [0, 8, 16, 24].map(|at| bits(second, at, 8));
     let address = Operand::vector(address, Format::B32)?;
-    if let Some((name, (route, fetch_inactive))) = table::find(memory_rows::LDS_EXCHANGES, opcode) {
+    if let Meaning::LdsExchange(route, fetch_inactive) = entry.meaning {
         let (result, offset) = (Operand::vector(result, Format::B32)?, word as u16);
         ensure(route != Route::Swizzle || offset < 0xe000, "the FFT swizzle is not modelled")?;
         let value = if route == Route::Swizzle { address } else { Operand::vector(data, Format::B32)? };
@@ -75,40 +62,99 @@ pub fn lds(word: u32, words: &mut Words) -> Decoded<Named> {
         let op = Exchange { route, result, sources, offset, fetch_inactive, zero_inactive: true };
         return Ok(Named(name, Class::Lds, Operation::Exchange(Box::new(op))));
     }
-    let (name, access) = table::find(memory_rows::LDS, opcode).ok_or_else(|| table::unknown("DS", opcode))?;
+    let Meaning::Access(access) = entry.meaning else { return entry.misplaced() };
     let offsets = match i32::from(access.stride) * i32::from(access.bytes) {
         0 => [bits(word, 0, 16) as i32, 0],
         unit => [0, 8].map(|at| bits(word, at, 8) as i32 * unit),
     };
-    Ok(Named(
-        name,
-        Class::Lds,
-        memory(Space::Lds, access, [address, Operand::NONE], offsets, [result, data, other_data])?,
-    ))
+    let op = memory(Space::Lds, access, [address, Operand::NONE], offsets, [result, data, other_data])?;
+    Ok(Named(name, Class::Lds, op))
 }
 
-pub fn vector(word: u32, words: &mut Words) -> Decoded<Named> {
-    let (opcode, second, third) = (bits(word, 14, 8), words.take()?, words.take()?);
-    let (space, prefix, rows) = &SPACES[bits(word, 24, 2) as usize];
-    if let Some((name, control)) = table::find(CACHE, opcode).filter(|_| *space == Space::Global) {
-        return Ok(Named(name, Class::Memory, Operation::Control(control, 0)));
-    }
-    let (name, mut access) = table::find(rows, opcode).ok_or_else(|| table::unknown(prefix, opcode))?;
-    // The other bits of the hint, and the scope, only steer caches.
-    if matches!(access.action, Action::Atomic { .. }) && bits(second, 20, 1) != 0 {
-        access = access.returning();
-    }
-    let (scalar, vector) = (bits(word, 0, 7), bits(third, 0, 8));
+/// The fields of a flat, global or scratch access, which the families place differently. The other bits steer caches.
+struct Flat {
+    segment: u32,
+    opcode: u32,
+    returns: bool,
+    scalar: u32,
+    vector: u32,
+    /// Whether a scratch access uses `vector`.
+    is_indexed: bool,
+    offset: i32,
+    data: u32,
+    result: u32,
+}
+
+pub fn flat_gfx11(word: u32, words: &mut Words) -> Decoded<Named> {
+    let (second, segment) = (words.take()?, bits(word, 16, 2));
+    let fields = Flat {
+        segment,
+        opcode: bits(word, 18, 7),
+        returns: bits(word, 14, 1) != 0,
+        scalar: bits(second, 16, 7),
+        vector: bits(second, 0, 8),
+        is_indexed: bits(second, 23, 1) != 0,
+        offset: if segment == 0 { bits(word, 0, 12) as i32 } else { signed(word, 0, 13) },
+        data: bits(second, 8, 8),
+        result: bits(second, 24, 8),
+    };
+    flat(&fields, words)
+}
+
+pub fn flat_gfx12(word: u32, words: &mut Words) -> Decoded<Named> {
+    let (second, third) = (words.take()?, words.take()?);
+    let fields = Flat {
+        segment: bits(word, 24, 2),
+        opcode: bits(word, 14, 8),
+        returns: bits(second, 20, 1) != 0,
+        scalar: bits(word, 0, 7),
+        vector: bits(third, 0, 8),
+        is_indexed: bits(second, 17, 1) != 0,
+        offset: signed(third, 8, 24),
+        data: bits(second, 23, 8),
+        result: bits(second, 0, 8),
+    };
+    flat(&fields, words)
+}
+
+fn flat(fields: &Flat, words: &mut Words) -> Decoded<Named> {
+    let &Flat { scalar, vector, data, .. } = fields;
+    let (space, encoding) = match fields.segment {
+        0 => (Space::Flat, Encoding::Flat),
+        1 => (Space::Scratch, Encoding::Scratch),
+        2 => (Space::Global, Encoding::Global),
+        _ => return Err("its address space is unknown".into()),
+    };
+    let entry = words.entry(encoding, fields.opcode)?;
+    let access = match entry.meaning {
+        Meaning::Control(control) => {
+            ensure(
+                scalar as usize == NULL && vector | data | fields.result == 0,
+                "a cache operation has no registers",
+            )?;
+            return Ok(Named(entry.name, Class::Memory, Operation::Control(control, 0)));
+        }
+        Meaning::Access(access @ Access { action: Action::Atomic { .. }, .. }) if fields.returns => access.returning(),
+        Meaning::Access(access) => access,
+        _ => return entry.misplaced(),
+    };
     let addresses = match (space, scalar as usize) {
         (Space::Scratch, _) => {
-            let vector = if bits(second, 17, 1) != 0 { Operand::vector(vector, Format::B32)? } else { Operand::NONE };
+            let vector = if fields.is_indexed { Operand::vector(vector, Format::B32)? } else { Operand::NONE };
             [vector, Operand::source(scalar, Format::B32, words)?]
         }
         (_, NULL) => [Operand::vector(vector, Format::U64)?, Operand::NONE],
         (Space::Global, _) => [Operand::vector(vector, Format::B32)?, Operand::source(scalar, Format::U64, words)?],
         _ => return Err("a flat access has no scalar address".into()),
     };
-    let data = bits(second, 23, 8);
-    let registers = [bits(second, 0, 8), data, data + u32::from(access.bytes / 4)];
-    Ok(Named(name, Class::Memory, memory(*space, access, addresses, [third as i32 >> 8, 0], registers)?))
+    let registers = [fields.result, data, data + u32::from(access.bytes / 4)];
+    Ok(Named(entry.name, Class::Memory, memory(space, access, addresses, [fields.offset, 0], registers)?))
+}
+
+/// Of the buffer instructions, only those that empty a cache.
+pub fn buffer_gfx11(word: u32, words: &mut Words) -> Decoded<Named> {
+    let entry = words.entry(Encoding::Mubuf, bits(word, 18, 8)).map_err(|_| "buffer accesses are not modelled")?;
+    let Meaning::Control(control) = entry.meaning else { return entry.misplaced() };
+    words.take()?;
+    Ok(Named(entry.name, Class::Memory, Operation::Control(control, 0)))
 }

@@ -1,11 +1,13 @@
 //! Decodes SOP1, SOP2, SOPC, SOPK and SOPP.
 
-use super::operand::special::{SCC, SINK};
+use super::meaning::Meaning;
+use super::operand::special::{NULL, SCC, SINK};
 use super::operand::{Bank, Format, Operand};
 use super::operation::{Control, Machine, Operation, Scalar};
-use super::row::{ScalarKernel, Shape};
-use super::table::{self, Entry};
-use super::{Decoded, Named, Words, bits, ensure, scalar_rows};
+use super::row::Shape;
+use super::scalar_rows::ScalarRow;
+use super::table::Encoding;
+use super::{Decoded, Named, Words, bits, ensure};
 use crate::counts::Class;
 
 const LITERAL: u32 = 255;
@@ -14,33 +16,52 @@ const IMMEDIATE: u32 = 1 << 31;
 
 pub fn scalar(word: u32, words: &mut Words) -> Decoded<Named> {
     let (result, sources) = (bits(word, 16, 7), [bits(word, 0, 8), bits(word, 8, 8)]);
-    let (entry, sources) = match word >> 23 {
-        0x17f => return control(bits(word, 16, 7), word as u16),
-        0x17e => (table::SOPC.get(bits(word, 16, 7))?, sources),
-        0x17d => match machine(bits(word, 8, 8), result, sources[0], words)? {
-            Some(named) => return Ok(named),
-            None => (table::SOP1.get(bits(word, 8, 8))?, sources),
-        },
-        0x160.. if (17..=19).contains(&bits(word, 23, 5)) => return hardware_register(word, words),
-        0x160.. => (table::SOPK.get(bits(word, 23, 5))?, [IMMEDIATE | word & 0xffff, 0]),
-        _ => (table::SOP2.get(bits(word, 23, 7))?, sources),
+    let (encoding, opcode, sources) = match word >> 23 {
+        0x17f => (Encoding::Sopp, result, sources),
+        0x17e => (Encoding::Sopc, result, sources),
+        0x17d => (Encoding::Sop1, sources[1], sources),
+        0x160.. => (Encoding::Sopk, bits(word, 23, 5), [IMMEDIATE | word & 0xffff, 0]),
+        _ => (Encoding::Sop2, bits(word, 23, 7), sources),
     };
-    Ok(Named(entry.name, Class::Scalar, Operation::Scalar(arithmetic(entry, result, sources, words)?)))
+    let entry = words.entry(encoding, opcode)?;
+    let (class, operation) = match entry.meaning {
+        Meaning::Scalar(row) => {
+            let has_floats = row.sources.iter().chain(row.results).any(|format| format.is_float());
+            ensure(!has_floats || words.chip.has_scalar_floats(), "this chip's scalar unit has no floats")?;
+            (Class::Scalar, Operation::Scalar(arithmetic(row, entry.variant, result, sources, words)?))
+        }
+        Meaning::Control(control) => {
+            const MINUS_ONE: u32 = 193;
+            let is_own_barrier = match control {
+                Control::BarrierSignal => sources[0] == MINUS_ONE,
+                Control::BarrierWait => word as u16 == 0xffff,
+                _ => true,
+            };
+            ensure(is_own_barrier, "only the work-group barrier is modelled")?;
+            ensure(encoding != Encoding::Sopk || result as usize == NULL, "its count is in a register")?;
+            (Class::Control, Operation::Control(control, word as u16))
+        }
+        Meaning::Machine(kind) => {
+            (Class::Scalar, Operation::Machine(kind, Box::new(machine(entry.name, kind, word, words)?), word as u16))
+        }
+        _ => return entry.misplaced(),
+    };
+    Ok(Named(entry.name, class, operation))
 }
 
 pub fn arithmetic(
-    entry: &Entry<ScalarKernel>,
+    row: &ScalarRow,
+    variant: u32,
     result: u32,
     fields: [u32; 2],
     words: &mut Words,
 ) -> Decoded<Box<Scalar>> {
-    let row = entry.row;
     let (source_count, result_count) = (row.sources.len() as u8, row.results.len() as u8);
     let none = [Operand::NONE; 3];
     let mut op = Scalar { kernel: row.kernel, sources: none, results: none, source_count, result_count, clamp: false };
     let implied = |format| match format {
         Format::Bit => Some(Operand::scalar(SCC, format)),
-        _ => Operand::implied(format, entry.variant),
+        _ => Operand::implied(format, variant),
     };
     for (operand, &format) in op.results.iter_mut().zip(row.results) {
         *operand = implied(format).map_or_else(|| Operand::scalar_result(result, format), Ok)?;
@@ -60,44 +81,30 @@ pub fn arithmetic(
     Ok(Box::new(op))
 }
 
-fn control(opcode: u32, immediate: u16) -> Decoded<Named> {
-    const FREE_REGISTERS: u16 = 3;
-    let (name, control) = table::find(scalar_rows::SOPP, opcode).ok_or_else(|| table::unknown("SOPP", opcode))?;
-    ensure(name != "s_sendmsg" || immediate == FREE_REGISTERS, "its message is unknown")?;
-    ensure(control != Control::BarrierWait || immediate == 0xffff, "only the work-group barrier is modelled")?;
-    Ok(Named(name, Class::Control, Operation::Control(control, immediate)))
-}
-
-/// The SOP1 instructions that are not arithmetic.
-fn machine(opcode: u32, result: u32, source: u32, words: &mut Words) -> Decoded<Option<Named>> {
-    const BARRIER_SIGNAL: u32 = 78;
-    const MINUS_ONE: u32 = 193;
+/// The result and the source of an instruction that reads or changes the machine's state.
+fn machine(name: &str, machine: Machine, word: u32, words: &mut Words) -> Decoded<[Operand; 2]> {
+    const MODE: u32 = 1;
     const REAL_TIME: u32 = 131;
-    if opcode == BARRIER_SIGNAL {
-        ensure(source == MINUS_ONE, "only the work-group barrier is modelled")?;
-        return Ok(Some(Named("s_barrier_signal", Class::Control, Operation::Control(Control::BarrierSignal, 0))));
-    }
-    let Some((name, machine)) = table::find(scalar_rows::SOP1_MACHINE, opcode) else { return Ok(None) };
+    // The code behind gfx11's `s_trap` asks for this. It is never reached here, and any number would do.
+    const DOORBELL: u32 = 0x80;
+    let (field, source) = (bits(word, 16, 7), bits(word, 0, 8));
     let format = if name.ends_with("64") { Format::U64 } else { Format::B32 };
-    let result =
-        if name == "s_setpc_b64" { Operand::scalar(SINK, format) } else { Operand::scalar_result(result, format)? };
+    if matches!(machine, Machine::GetMode | Machine::SetMode) {
+        ensure(bits(word, 0, 6) == MODE, "of the hardware registers only MODE is modelled")?;
+    }
+    let result = match machine {
+        Machine::SetMode => Operand::NONE,
+        _ if name == "s_setpc_b64" => Operand::scalar(SINK, format),
+        _ => Operand::scalar_result(field, format)?,
+    };
     let source = match machine {
-        Machine::GetPc => Operand::NONE,
-        Machine::Clock => ensure(source == REAL_TIME, "its message is unknown").map(|()| Operand::NONE)?,
+        Machine::GetPc | Machine::GetMode => Operand::NONE,
+        Machine::SetMode => Operand::source(if name.contains("imm32") { LITERAL } else { field }, format, words)?,
+        Machine::Clock => {
+            ensure(matches!(source, REAL_TIME | DOORBELL), "its message is unknown").map(|()| Operand::NONE)?
+        }
         _ => Operand::source(source, format, words)?,
     };
     ensure(machine != Machine::ReadRelative || source.bank == Bank::Scalar, "its source is no register")?;
-    Ok(Some(Named(name, Class::Scalar, Operation::Machine(machine, Box::new([result, source]), 0))))
-}
-
-fn hardware_register(word: u32, words: &mut Words) -> Decoded<Named> {
-    const MODE: u32 = 1;
-    ensure(bits(word, 0, 6) == MODE, "of the hardware registers only MODE is modelled")?;
-    let (field, format) = (bits(word, 16, 7), Format::B32);
-    let (name, machine, operands) = match bits(word, 23, 5) {
-        17 => ("s_getreg_b32", Machine::GetMode, [Operand::scalar_result(field, format)?, Operand::NONE]),
-        18 => ("s_setreg_b32", Machine::SetMode, [Operand::NONE, Operand::source(field, format, words)?]),
-        _ => ("s_setreg_imm32_b32", Machine::SetMode, [Operand::NONE, Operand::source(LITERAL, format, words)?]),
-    };
-    Ok(Named(name, Class::Scalar, Operation::Machine(machine, Box::new(operands), word as u16)))
+    Ok([result, source])
 }

@@ -2,31 +2,31 @@
 //!
 //! Every form is first rewritten as the fields of VOP3, so one function builds all operations.
 
+use super::meaning::{Derived, Meaning};
 use super::operand::special::{EXEC, VCC};
 use super::operand::{Bank, Format, Operand, vector_run};
 use super::operation::{Control, Exchange, Matrix, Operation, Route, Vector};
-use super::row::{Shape, VectorKernel};
-use super::table::{self, COMPARE_TO_EXEC, Entry, VOP1_BASE, VOP2_BASE};
-use super::{Decoded, Dpp, Named, Words, bits, decode_scalar, ensure, vector_rows};
+use super::row::Shape;
+use super::table::{Encoding, Entry};
+use super::vector_rows::VectorRow;
+use super::{Decoded, Dpp, Named, Words, bits, decode_scalar, ensure};
 use crate::counts::Class;
 use crate::matrix::Product;
 
 const LITERAL: u32 = 255;
 const VGPR: u32 = 256;
-const NOP: u32 = VOP1_BASE;
-const MOV_B32: u32 = VOP1_BASE + 1;
-const MOV_B16: u32 = VOP1_BASE + 28;
-const SWAP_B32: u32 = VOP1_BASE + 101;
-const SWAP_B16: u32 = VOP1_BASE + 102;
-const DOT2_ACCUMULATE: u32 = 12;
-const DOT2_F32_F16: u32 = 19;
-const PK_FMAC_F16: u32 = VOP2_BASE + 60;
-const PK_FMA_F16: u32 = 14;
+const INLINE_CONSTANTS: std::ops::RangeInclusive<u32> = 128..=248;
+/// Where the short encodings' opcodes lie among VOP3's.
+const COMPARE_TO_EXEC: u32 = 128;
+const VOP2_BASE: u32 = 256;
+const VOP1_BASE: u32 = 384;
 const MODIFIER: &str = "it has a modifier that is not modelled for it";
 
 #[derive(Clone, Default)]
 struct Fields {
     opcode: u32,
+    /// What a row's `Variant` source gets.
+    variant: u32,
     /// In a short encoding masks are VCC, and bit 7 of a 16-bit operand's register picks its high half.
     short: bool,
     result: u32,
@@ -87,6 +87,10 @@ impl Fields {
         }
         let operand = Operand::source(field, format, words)?;
         Ok(match format {
+            // An inline constant is one factor of a dot product, and the other is zero.
+            Format::Pair if words.is_gfx11() && INLINE_CONSTANTS.contains(&field) => {
+                Operand { constant: operand.constant & 0xffff, ..operand }
+            }
             Format::Byte => Operand { shift: ((self.select & 1) * 16 + (self.select & 2) * 4) as u8, ..operand },
             _ => operand.half(format.is_half() && self.select >> index & 1 != 0),
         })
@@ -99,77 +103,68 @@ pub fn short(word: u32, words: &mut Words) -> Decoded<Named> {
         // The linker pads with zeros.
         _ if word == 0 => return Ok(Named("v_illegal", Class::Control, Operation::Control(Control::Trap, 0))),
         0x3f if second < 128 => Fields::short(VOP1_BASE + second, result, first, 0),
-        0x3f => return Err(table::unknown("VOP1", second)),
+        0x3f => return Err(format!("VOP1 opcode {second} has no row")),
         0x3e => Fields::short(result, VCC as u32, first, second),
         opcode => Fields::short(VOP2_BASE + opcode, result, first, second),
     };
     fields.take_dpp(words)?;
-    match fields.opcode {
-        SWAP_B32 => swap("v_swap_b32", MOV_B32, &fields, words),
-        SWAP_B16 => swap("v_swap_b16", MOV_B16, &fields, words),
-        PK_FMAC_F16 => {
-            ensure(fields.is_plain() && !(128..LITERAL).contains(&first), MODIFIER)?;
-            let sources = [first, VGPR + second, VGPR + result];
-            let Named(_, class, operation) =
-                halves(&Fields { opcode: PK_FMA_F16, result, sources, ..Fields::default() }, 7, 0, words)?;
-            Ok(Named("v_pk_fmac_f16", class, operation))
-        }
-        _ => single(&fields, words),
-    }
+    single(words.entry(Encoding::Vop3, fields.opcode)?, fields, words)
 }
 
 pub fn long(word: u32, words: &mut Words) -> Decoded<Named> {
     let (mut fields, output_scale) = Fields::long(bits(word, 16, 10), word, words)?;
     ensure(output_scale == 0, "the output multiplier is not modelled")?;
-    if table::VOP3.get(fields.opcode).is_ok_and(|entry| entry.row.results.len() == 2) {
+    let entry = words.entry(Encoding::Vop3, fields.opcode)?;
+    if matches!(entry.meaning, Meaning::Vector(row, _) if row.results.len() == 2) {
         (fields.carry, fields.abs, fields.select) = (bits(word, 8, 7), 0, 0);
     }
-    if let Ok(entry) = table::TRANSCENDENTAL.get(fields.opcode) {
-        let is_scalar = fields.sources[0] < VGPR && fields.dpp.is_none();
-        ensure(is_scalar && (fields.abs | fields.neg) < 2 && fields.select == 0, MODIFIER)?;
-        let mut op = decode_scalar::arithmetic(entry, fields.result, [fields.sources[0], 0], words)?;
-        op.sources[0] = op.sources[0].signed(fields.abs != 0, fields.neg != 0);
-        op.clamp = fields.clamp;
-        return Ok(Named(entry.name, Class::Transcendental, Operation::Scalar(op)));
-    }
-    single(&fields, words)
+    single(entry, fields, words)
 }
 
-fn single(fields: &Fields, words: &mut Words) -> Decoded<Named> {
-    if fields.opcode == NOP {
-        ensure(fields.is_plain(), MODIFIER)?;
-        return Ok(Named("v_nop", Class::Vector, Operation::Control(Control::Nothing, 0)));
-    }
-    if let Some((name, route)) = table::find(vector_rows::EXCHANGES, fields.opcode) {
-        return Ok(Named(name, Class::Vector, Operation::Exchange(Box::new(exchange(route, fields, words)?))));
-    }
-    let entry = pick(&table::VOP3, fields)?;
-    let row = entry.row;
-    let halves = row.sources.iter().enumerate().map(|(index, format)| match format {
-        Format::Byte => 3,
-        format => u32::from(format.is_half()) << index,
-    });
-    // The assembler repeats the result's bit in that of a third source that is the result's old value.
-    let selectable = halves.fold(if row.results[0].is_half() { 0b1100 } else { 0 }, |all, bit| all | bit);
-    ensure(fields.select & !selectable == 0, MODIFIER)?;
-    Ok(Named(entry.name, class(entry), Operation::Vector(Box::new(build(entry, row.sources, fields, words)?))))
+fn single(entry: &Entry, fields: Fields, words: &mut Words) -> Decoded<Named> {
+    let fields = &Fields { variant: entry.variant, ..fields };
+    let (class, operation) = match entry.meaning {
+        Meaning::Vector(plain, saturating) => {
+            let row = saturating.filter(|_| fields.clamp).unwrap_or(plain);
+            let halves = row.sources.iter().enumerate().map(|(index, format)| match format {
+                Format::Byte => 3,
+                format => u32::from(format.is_half()) << index,
+            });
+            // The assembler repeats the result's bit in that of a third source that is the result's old value.
+            let selectable = halves.fold(if row.results[0].is_half() { 0b1100 } else { 0 }, |all, bit| all | bit);
+            ensure(fields.select & !selectable == 0, MODIFIER)?;
+            (class(row), Operation::Vector(Box::new(build(row, row.sources, fields, words)?)))
+        }
+        Meaning::Scalar(row) => {
+            let is_scalar = fields.sources[0] < VGPR && fields.dpp.is_none();
+            ensure(is_scalar && (fields.abs | fields.neg) < 2 && fields.select == 0, MODIFIER)?;
+            let mut op = decode_scalar::arithmetic(row, 0, fields.result, [fields.sources[0], 0], words)?;
+            op.sources[0] = op.sources[0].signed(fields.abs != 0, fields.neg != 0);
+            op.clamp = fields.clamp;
+            (Class::Transcendental, Operation::Scalar(op))
+        }
+        Meaning::Control(control) => {
+            ensure(fields.is_plain(), MODIFIER).map(|()| (Class::Vector, Operation::Control(control, 0)))?
+        }
+        Meaning::Exchange(route) => (Class::Vector, Operation::Exchange(Box::new(exchange(route, fields, words)?))),
+        Meaning::Derived(how, row) => (Class::Vector, derived(how, row, fields, words)?),
+        _ => return entry.misplaced(),
+    };
+    Ok(Named(entry.name, class, operation))
 }
 
-fn pick<'a>(table: &'a table::Table<VectorKernel>, fields: &Fields) -> Decoded<&'a Entry<VectorKernel>> {
-    table.saturating(fields.opcode).filter(|_| fields.clamp).map_or_else(|| table.get(fields.opcode), Ok)
-}
-
-fn class(entry: &Entry<VectorKernel>) -> Class {
-    match entry.row.shape {
+fn class(row: &VectorRow) -> Class {
+    match row.shape {
         Shape::Costs(class) => class,
-        _ if entry.row.sources.contains(&Format::F64) || entry.row.results[0] == Format::F64 => Class::Float64,
+        _ if row.sources.contains(&Format::F64) || row.results[0] == Format::F64 => Class::Float64,
         _ => Class::Vector,
     }
 }
 
-fn build(entry: &Entry<VectorKernel>, formats: &[Format], fields: &Fields, words: &mut Words) -> Decoded<Vector> {
-    let row = entry.row;
-    let clamp = fields.clamp && row.shape != Shape::Saturating;
+fn build(row: &VectorRow, formats: &[Format], fields: &Fields, words: &mut Words) -> Decoded<Vector> {
+    // A card ignores the bit on a dot product in f32, and AMD's device library always sets it there.
+    let is_ignored = row.sources[0] == Format::Pair && row.results[0] == Format::F32;
+    let clamp = fields.clamp && row.shape != Shape::Saturating && !is_ignored;
     ensure(!clamp || row.results[0].is_float(), MODIFIER)?;
     ensure(fields.dpp.is_none() || !formats.iter().any(|format| format.is_wide()), MODIFIER)?;
     ensure(fields.short || !matches!(row.shape, Shape::Literal(_)), "it has no long form")?;
@@ -182,7 +177,7 @@ fn build(entry: &Entry<VectorKernel>, formats: &[Format], fields: &Fields, words
 
     let (mut sources, mut next, mut signable) = ([Operand::NONE; 4], 0, 0);
     for (index, &format) in formats.iter().enumerate() {
-        let source = match (Operand::implied(format, entry.variant), row.shape) {
+        let source = match (Operand::implied(format, fields.variant), row.shape) {
             (Some(operand), _) => operand,
             (_, Shape::Accumulate) if index == 2 => result,
             (_, Shape::Literal(at)) if at == index => Operand::source(LITERAL, format, words)?,
@@ -201,12 +196,17 @@ fn build(entry: &Entry<VectorKernel>, formats: &[Format], fields: &Fields, words
     Ok(Vector { kernel, source_count, clamp, carry: carry.map(|carry| carry.register), dpp, result, sources })
 }
 
-fn swap(name: &'static str, mov: u32, fields: &Fields, words: &mut Words) -> Decoded<Named> {
-    ensure(fields.is_plain() && fields.sources[0] >= VGPR, MODIFIER)?;
-    let (entry, other) = (table::VOP3.get(mov)?, fields.sources[0] - VGPR);
-    let mut copy = |to, from| build(entry, entry.row.sources, &Fields::short(mov, to, VGPR + from, 0), words);
-    let pair = [copy(fields.result, other)?, copy(other, fields.result)?];
-    Ok(Named(name, Class::Vector, Operation::Pair(Box::new(pair), None)))
+fn derived(how: Derived, row: &VectorRow, fields: &Fields, words: &mut Words) -> Decoded<Operation> {
+    let (result, [first, second, _]) = (fields.result, fields.sources);
+    ensure(fields.short, "it has no long form")?;
+    if how == Derived::Accumulated {
+        ensure(fields.is_plain() && !INLINE_CONSTANTS.contains(&first), MODIFIER)?;
+        let sources = [first, second, VGPR + result];
+        return halves(row, &Fields { result, sources, ..Fields::default() }, 7, 0, words);
+    }
+    ensure(fields.is_plain() && first >= VGPR, MODIFIER)?;
+    let mut copy = |to, from| build(row, row.sources, &Fields::short(fields.opcode, to, VGPR + from, 0), words);
+    Ok(Operation::Pair(Box::new([copy(result, first - VGPR)?, copy(first - VGPR, result)?]), None))
 }
 
 fn exchange(route: Route, fields: &Fields, words: &mut Words) -> Decoded<Exchange> {
@@ -238,16 +238,14 @@ pub fn dual(word: u32, words: &mut Words) -> Decoded<Named> {
     let second = words.take()?;
     let x = bits(second, 24, 8);
     let mut half = |opcode, result, word| -> Decoded<_> {
-        let mut fields = Fields::short(0, result, bits(word, 0, 9), bits(word, 9, 8));
-        let (name, entry) = if opcode == DOT2_ACCUMULATE {
-            fields.sources[2] = VGPR + result;
-            ("v_dual_dot2acc_f32_f16", table::VOP3P.get(DOT2_F32_F16)?)
-        } else {
-            let (name, opcode) =
-                table::find(vector_rows::VOPD, opcode).ok_or_else(|| table::unknown("VOPD", opcode))?;
-            (name, table::VOP3.get(opcode)?)
-        };
-        Ok((name, build(entry, entry.row.sources, &fields, words)?))
+        let entry = words.entry(Encoding::Vopd, opcode)?;
+        let Meaning::Vector(row, _) = entry.meaning else { return entry.misplaced() };
+        let first = bits(word, 0, 9);
+        let mut op = build(row, row.sources, &Fields::short(0, result, first, bits(word, 9, 8)), words)?;
+        if words.is_gfx11() && row.sources[0] == Format::Pair && INLINE_CONSTANTS.contains(&first) {
+            op.sources[0].constant *= 0x1_0001;
+        }
+        Ok((entry.name, op))
     };
     let (name, first) = half(bits(word, 22, 4), x, word)?;
     let (partner, second) = half(bits(word, 17, 5), bits(second, 17, 7) << 1 | !x & 1, second)?;
@@ -259,19 +257,23 @@ pub fn packed(word: u32, words: &mut Words) -> Decoded<Named> {
     let select_high = select_high | fields.select >> 3 << 2;
     let neg_high = std::mem::take(&mut fields.abs);
     fields.select &= 7;
-    if let Some((name, product)) = table::find(vector_rows::MATRIX, fields.opcode) {
-        return matrix(name, product, &fields, neg_high, words);
-    }
-    let entry = pick(&table::VOP3P, &fields)?;
-    let op = match entry.row.shape {
-        Shape::Packed | Shape::Saturating => return halves(&fields, select_high, neg_high, words),
+    let entry = words.entry(Encoding::Vop3p, fields.opcode)?;
+    let row = match entry.meaning {
+        Meaning::Matrix(product) => return matrix(entry.name, product, &fields, neg_high, words),
+        Meaning::Vector(plain, saturating) => saturating.filter(|_| fields.clamp).unwrap_or(plain),
+        _ => return entry.misplaced(),
+    };
+    let op = match row.shape {
+        Shape::Packed | Shape::Saturating => {
+            return Ok(Named(entry.name, class(row), halves(row, &fields, select_high, neg_high, words)?));
+        }
         Shape::Mix(high) => {
             let formats = [0, 1, 2].map(|index| if select_high >> index & 1 != 0 { Format::F16 } else { Format::F32 });
             let select = fields.select | u32::from(high) << 3;
-            build(entry, &formats, &Fields { abs: neg_high, select, ..fields }, words)?
+            build(row, &formats, &Fields { abs: neg_high, select, ..fields }, words)?
         }
-        _ if entry.row.sources[0] == Format::Pair => {
-            let mut op = build(entry, entry.row.sources, &fields, words)?;
+        _ if row.sources[0] == Format::Pair => {
+            let mut op = build(row, row.sources, &fields, words)?;
             for (index, source) in (0..).zip(&mut op.sources[..2]) {
                 source.flip = bits(fields.neg, index, 1) << 15 | bits(neg_high, index, 1) << 31;
                 source.shift = bits(fields.select, index, 1) as u8 * 16;
@@ -281,29 +283,28 @@ pub fn packed(word: u32, words: &mut Words) -> Decoded<Named> {
         }
         _ => {
             // In an integer dot product the negation bits say which factors are signed.
-            let variant =
-                if entry.row.sources.contains(&Format::Variant) { std::mem::take(&mut fields.neg) } else { 0 };
+            let variant = if row.sources.contains(&Format::Variant) { std::mem::take(&mut fields.neg) } else { 0 };
             ensure(fields.select == 0 && select_high == 7 && neg_high == 0 && variant < 4, MODIFIER)?;
-            build(&Entry { variant, ..*entry }, entry.row.sources, &fields, words)?
+            build(row, row.sources, &Fields { variant, ..fields }, words)?
         }
     };
-    Ok(Named(entry.name, class(entry), Operation::Vector(Box::new(op))))
+    Ok(Named(entry.name, class(row), Operation::Vector(Box::new(op))))
 }
 
-fn halves(fields: &Fields, select_high: u32, neg_high: u32, words: &mut Words) -> Decoded<Named> {
-    let entry = pick(&table::VOP3P, fields)?;
+fn halves(row: &VectorRow, fields: &Fields, select_high: u32, neg_high: u32, words: &mut Words) -> Decoded<Operation> {
     ensure(fields.dpp.is_none(), MODIFIER)?;
     let high = Fields { select: select_high | 8, neg: neg_high, ..fields.clone() };
-    let pair = [build(entry, entry.row.sources, fields, words)?, build(entry, entry.row.sources, &high, words)?];
-    Ok(Named(entry.name, class(entry), Operation::Pair(Box::new(pair), None)))
+    let pair = [build(row, row.sources, fields, words)?, build(row, row.sources, &high, words)?];
+    Ok(Operation::Pair(Box::new(pair), None))
 }
 
 fn matrix(name: &'static str, product: Product, fields: &Fields, neg_high: u32, words: &mut Words) -> Decoded<Named> {
     let [a, b, c] = fields.sources;
     ensure(a >= VGPR && b >= VGPR && (128..).contains(&c) && c != LITERAL, "a source is in the wrong register file")?;
-    ensure(!fields.clamp && fields.dpp.is_none() && fields.select == 0, MODIFIER)?;
+    let (family, is_high) = (words.chip.family(), fields.select == 4 && words.is_gfx11() && product == Product::F16);
+    ensure(!fields.clamp && fields.dpp.is_none() && (fields.select == 0 || is_high), MODIFIER)?;
     ensure(product != Product::Fp8 || (fields.neg | neg_high) & 3 == 0, MODIFIER)?;
-    let (factors, sums) = (product.factor_registers(), product.sum_registers());
+    let (factors, sums) = (product.factor_registers(family), product.sum_registers(family));
     let mut c = Operand::source(c, if product == Product::F16 { Format::Pair } else { Format::F32 }, words)?;
     ensure(c.bank != Bank::Scalar, "a source is in the wrong register file")?;
     vector_run(c.register.into(), sums)?;
@@ -318,6 +319,8 @@ fn matrix(name: &'static str, product: Product, fields: &Fields, neg_high: u32, 
     let flip = |index| bits(fields.neg, index, 1) << 15 | bits(neg_high, index, 1) << 31;
     let op = Matrix {
         product,
+        family,
+        shift: if is_high { 16 } else { 0 },
         a: vector_run(a - VGPR, factors)?,
         b: vector_run(b - VGPR, factors)?,
         c,

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::operand::{Span, VGPRS};
-use super::{Instruction, decode_memory, memory_rows, scalar_rows, table, vector_rows};
+use super::{Instruction, table};
+use crate::chip::{Chip, Family};
 use crate::counts::Class;
 use crate::error::Result;
 
@@ -53,29 +54,26 @@ impl From<&Instruction> for Listing {
     }
 }
 
-/// Decodes the instruction that these words start with, as if at address 0.
-pub fn decode(words: &[u32]) -> Result<Listing> {
-    Instruction::decode(0, words).map(|instruction| Listing::from(&instruction))
+impl Chip {
+    /// Decodes the instruction that these words start with, as if at address 0.
+    pub fn decode(self, words: &[u32]) -> Result<Listing> {
+        Instruction::decode(self, 0, words).map(|instruction| Listing::from(&instruction))
+    }
 }
 
-/// The mnemonic of every row in the tables.
-pub fn mnemonics() -> BTreeSet<&'static str> {
-    fn names<T>(rows: &[(u32, &'static str, T)]) -> Vec<&'static str> {
-        rows.iter().map(|row| row.1).collect()
+impl Family {
+    /// Every mnemonic that the simulator knows for this family.
+    pub fn mnemonics(self) -> BTreeSet<&'static str> {
+        table::of(self).mnemonics().collect()
     }
-    let scalar = [&table::SOP1, &table::SOP2, &table::SOPC, &table::SOPK, &table::TRANSCENDENTAL];
-    let lists = [
-        names(scalar_rows::SOP1_MACHINE),
-        names(scalar_rows::SOPP),
-        names(vector_rows::VOPD),
-        names(vector_rows::EXCHANGES),
-        names(vector_rows::MATRIX),
-        names(memory_rows::LDS),
-        names(memory_rows::LDS_EXCHANGES),
-        names(memory_rows::SCALAR),
-        names(decode_memory::CACHE),
-    ];
-    let spaces = decode_memory::SPACES.iter().flat_map(|space| names(&space.2));
-    let arithmetic = scalar.into_iter().flat_map(|table| table.names()).chain(table::VOP3.names());
-    arithmetic.chain(table::VOP3P.names()).chain(lists.concat()).chain(spaces).collect()
+}
+
+/// [`Chip::decode`] for gfx1201.
+pub fn decode(words: &[u32]) -> Result<Listing> {
+    Chip::default().decode(words)
+}
+
+/// [`Family::mnemonics`] for gfx12.
+pub fn mnemonics() -> BTreeSet<&'static str> {
+    Family::Gfx12.mnemonics()
 }

@@ -1,11 +1,14 @@
-//! The gfx12 instruction set: tables that say what each opcode does, and a decoder that turns machine code into
-//! operations which need no more decisions about encodings when they run.
+//! The instruction sets of gfx11 and gfx12.
+//!
+//! The `*_rows` say what an instruction does, by name, and both families share them. `opcodes.txt` says how each family
+//! numbers it, and `decode_*` where its fields lie. The result is operations that need no more decisions when they run.
 
 mod decode_memory;
 mod decode_scalar;
 mod decode_vector;
 mod dpp;
 mod listing;
+mod meaning;
 mod memory_rows;
 pub mod operand;
 pub mod operation;
@@ -15,12 +18,14 @@ mod scalar_rows;
 mod table;
 mod vector_rows;
 
+use crate::chip::{Chip, Family};
 use crate::counts::Class;
 use crate::error::{Error, Result};
 pub use dpp::Dpp;
 pub use listing::{Listing, Register, decode, mnemonics};
 use operand::Span;
 use operation::Operation;
+use table::{Encoding, Entry};
 
 /// The error is the reason why an encoding is refused.
 type Decoded<T> = Result<T, String>;
@@ -38,9 +43,18 @@ struct Words<'a> {
     words: &'a [u32],
     taken: usize,
     literal: Option<u32>,
+    chip: Chip,
 }
 
 impl Words<'_> {
+    fn is_gfx11(&self) -> bool {
+        self.chip.family() == Family::Gfx11
+    }
+
+    fn entry(&self, encoding: Encoding, opcode: u32) -> Decoded<&'static Entry> {
+        table::of(self.chip.family()).get(encoding, opcode)
+    }
+
     fn take(&mut self) -> Decoded<u32> {
         self.taken += 1;
         self.words.get(self.taken - 1).copied().ok_or_else(|| "the code ends inside it".into())
@@ -69,8 +83,8 @@ pub struct Instruction {
 }
 
 impl Instruction {
-    fn decode(address: u64, words: &[u32]) -> Result<Self> {
-        let mut reader = Words { words, taken: 0, literal: None };
+    pub fn decode(chip: Chip, address: u64, words: &[u32]) -> Result<Self> {
+        let mut reader = Words { words, taken: 0, literal: None, chip };
         let named = reader.take().and_then(|first| match first >> 24 {
             0x00..=0x7f => decode_vector::short(first, &mut reader),
             0x80..=0xbf => decode_scalar::scalar(first, &mut reader),
@@ -78,7 +92,9 @@ impl Instruction {
             0xcc => decode_vector::packed(first, &mut reader),
             0xd4..=0xd7 => decode_vector::long(first, &mut reader),
             0xd8..=0xdb => decode_memory::lds(first, &mut reader),
-            0xec..=0xee => decode_memory::vector(first, &mut reader),
+            0xdc..=0xdf if reader.is_gfx11() => decode_memory::flat_gfx11(first, &mut reader),
+            0xe0..=0xe3 if reader.is_gfx11() => decode_memory::buffer_gfx11(first, &mut reader),
+            0xec..=0xee if !reader.is_gfx11() => decode_memory::flat_gfx12(first, &mut reader),
             0xf4..=0xf7 => decode_memory::scalar(first, &mut reader),
             _ => Err("buffer, image and graphics instructions are not modelled".into()),
         });
@@ -105,12 +121,12 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn decode(start: u64, code: &[u8]) -> Result<Self> {
+    pub fn decode(chip: Chip, start: u64, code: &[u8]) -> Result<Self> {
         let words: Vec<u32> = code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
         let mut program = Self { instructions: Vec::new(), start, index: vec![None; words.len()] };
         let mut at = 0;
         while at < words.len() {
-            let instruction = Instruction::decode(start + at as u64 * 4, &words[at..])?;
+            let instruction = Instruction::decode(chip, start + at as u64 * 4, &words[at..])?;
             program.index[at] = Some(program.instructions.len() as u32);
             at += usize::from(instruction.size / 4);
             program.instructions.push(instruction);

@@ -12,8 +12,8 @@ pub mod special {
     pub const EXEC: usize = 126;
     pub const SCC: usize = 128;
     pub const MODE: usize = 129;
-    /// 1 in the `hardware` matrix mode.
-    pub const HARDWARE: usize = 130;
+    /// How products are summed.
+    pub const SUMMATION: usize = 130;
     /// Two registers that take whatever is written to `null`.
     pub const SINK: usize = 132;
     pub const COUNT: usize = 134;
@@ -21,8 +21,6 @@ pub mod special {
 use special::*;
 
 pub const VGPRS: usize = 256;
-/// MODE.FP16_OVFL.
-pub const SATURATE_F16: u32 = 1 << 23;
 /// Flat addresses with these high words lie in LDS and in scratch memory.
 pub const LDS_APERTURE: u64 = 0x1_0000;
 pub const SCRATCH_APERTURE: u64 = 0x2_0000;
@@ -47,7 +45,7 @@ pub enum Format {
     // The rest have no field in the encoding.
     Exec,
     Mode,
-    Hardware,
+    Summation,
     Lane,
     /// Bits of the opcode or its modifiers that pick a variant.
     Variant,
@@ -114,6 +112,13 @@ impl Span {
     pub fn registers(self) -> std::ops::Range<usize> {
         self.first.into()..usize::from(self.first) + usize::from(self.count)
     }
+
+    /// The first register of which both have a part.
+    pub fn overlap(self, other: Self) -> Option<usize> {
+        let (own, theirs) = (self.registers(), other.registers());
+        Some(own.start.max(theirs.start))
+            .filter(|&first| first < own.end.min(theirs.end) && self.parts & other.parts != 0)
+    }
 }
 
 /// These lanes, once if the bits touch a register's low half, and 32 places higher if they touch its high half.
@@ -149,7 +154,7 @@ impl Operand {
         match format {
             Format::Exec => Some(Self::scalar(EXEC, Format::B32)),
             Format::Mode => Some(Self::scalar(MODE, Format::B32)),
-            Format::Hardware => Some(Self::scalar(HARDWARE, Format::B32)),
+            Format::Summation => Some(Self::scalar(SUMMATION, Format::B32)),
             Format::Lane | Format::Variant => Some(Self::constant(variant.into(), format)),
             _ => None,
         }

@@ -4,6 +4,7 @@ use super::Dpp;
 use super::operand::{Format, Operand, Span};
 use super::quick::Quick;
 use super::row::{ScalarKernel, VectorKernel};
+use crate::chip::Family;
 use crate::matrix::Product;
 
 pub enum Operation {
@@ -30,23 +31,61 @@ pub enum Counter {
     Scalar,
 }
 
+/// Which counters a wait's immediate speaks of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wait {
+    Load,
+    Lds,
+    Scalar,
+    LoadAndLds,
+    /// gfx11 has one counter for these two. Scalar loads in flight only make it wait longer, so LDS keeps its order.
+    LdsAndScalar,
+    All,
+    Idle,
+}
+
+impl Wait {
+    /// The counters, each with how many instructions may stay in flight.
+    #[inline(always)]
+    pub fn limits(self, immediate: u16) -> [(Counter, u16); 3] {
+        const ANY: u16 = u16::MAX;
+        let field = |at: u16| immediate >> at & 0x3f;
+        let [load, lds, scalar] = match self {
+            Self::Load => [field(0), ANY, ANY],
+            Self::Lds => [ANY, field(0), ANY],
+            Self::Scalar => [ANY, ANY, field(0)],
+            Self::LoadAndLds => [field(8), field(0), ANY],
+            Self::LdsAndScalar => [ANY, field(0), field(0)],
+            Self::All => [field(10), field(4), field(4)],
+            Self::Idle => [0; 3],
+        };
+        // Scalar loads finish in any order, so only a wait for all of them proves anything.
+        [(Counter::Load, load), (Counter::Lds, lds), (Counter::Scalar, if scalar == 0 { 0 } else { ANY })]
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Control {
     /// No effect on values: a hint, or a wait for something that is never late here.
     Nothing,
-    Wait(Counter),
-    WaitLoadAndLds,
-    WaitIdle,
+    Wait(Wait),
+    /// Waits for results of the arithmetic units.
+    WaitAlu,
     Branch,
     /// Branches if whether that scalar register is non-zero equals the flag.
     BranchIf(u8, bool),
     BarrierSignal,
     BarrierWait,
+    /// gfx11's: the signal and the wait in one.
+    Barrier,
+    Message,
     Sleep,
     /// Sets four bits of MODE, from this one up.
     SetMode(u8),
-    /// `global_inv`, which counts as a load.
-    Invalidate,
+    /// Empties a cache. gfx12 counts that as a load.
+    Invalidate {
+        counted: bool,
+    },
     WriteBack,
     Trap,
     End,
@@ -109,6 +148,9 @@ impl Vector {
 
 pub struct Matrix {
     pub product: Product,
+    pub family: Family,
+    /// On gfx11 f16 sums lie in one half of each register. This is where it starts.
+    pub shift: u8,
     pub a: u8,
     pub b: u8,
     pub c: Operand,
@@ -116,6 +158,18 @@ pub struct Matrix {
     /// Sign bits to flip in each register of A, B and C, and those to clear in C before that.
     pub flip: [u32; 3],
     pub clear_c: u32,
+}
+
+impl Matrix {
+    /// The registers of A and of B.
+    pub fn factors(&self) -> [Span; 2] {
+        [self.a, self.b].map(|first| Span::vector(first, self.product.factor_registers(self.family)))
+    }
+
+    /// The registers of D.
+    pub fn sums(&self) -> Span {
+        Span::vector(self.d, self.product.sum_registers(self.family))
+    }
 }
 
 /// Ways to move values between lanes, or between registers by index.
@@ -246,46 +300,49 @@ impl Operation {
         }
     }
 
-    /// Every register that it reads or writes.
-    pub fn touches(&self) -> Vec<Span> {
+    /// The registers that it reads, and those that it writes.
+    pub fn registers(&self) -> [Vec<Span>; 2] {
         let spans = |operands: &[Operand]| operands.iter().filter_map(Operand::span).collect::<Vec<_>>();
-        let vector = |op: &Vector| {
-            let carry = op.carry.map(|carry| Operand::scalar(carry.into(), Format::Bit));
-            [spans(&[op.result]), spans(carry.as_slice()), spans(op.sources())].concat()
+        let vector = |ops: &[Vector]| {
+            let carries = ops.iter().filter_map(|op| Operand::scalar(op.carry?.into(), Format::Bit).span());
+            let results = ops.iter().filter_map(|op| op.result.span()).chain(carries);
+            [ops.iter().flat_map(|op| spans(op.sources())).collect(), results.collect()]
         };
-        let all = match self {
-            Self::Control(..) => Vec::new(),
-            Self::Scalar(op) => [spans(&op.results), spans(&op.sources)].concat(),
-            Self::Machine(_, operands, _) => spans(&**operands),
+        match self {
+            Self::Control(..) => Default::default(),
+            Self::Scalar(op) => [spans(&op.sources), spans(&op.results)],
+            Self::Machine(_, operands, _) => [spans(&operands[1..]), spans(&operands[..1])],
             Self::ScalarLoad(op) => {
                 let fills = op.fills().registers().step_by(8);
                 let fills =
                     fills.map(|first| Span { first: first as u16, count: op.fills().count.min(8), ..op.fills() });
                 let offset =
                     op.offset_register.and_then(|register| Operand::scalar(register.into(), Format::B32).span());
-                fills.chain([Span::scalar(op.base, 2)]).chain(offset).collect()
+                [[Span::scalar(op.base, 2)].into_iter().chain(offset).collect(), fills.collect()]
             }
-            Self::Vector(op) => vector(op),
-            Self::Pair(ops, _) => ops.iter().flat_map(vector).collect(),
-            Self::Quick(forms) => vector(&forms.1),
-            Self::QuickPair(forms) => forms.1.iter().flat_map(vector).collect(),
+            Self::Vector(op) => vector(std::slice::from_ref(op)),
+            Self::Pair(ops, _) => vector(&**ops),
+            Self::Quick(forms) => vector(std::slice::from_ref(&forms.1)),
+            Self::QuickPair(forms) => vector(&forms.1),
             Self::Matrix(op) => {
-                let (factors, sums) = (op.product.factor_registers(), op.product.sum_registers());
-                let c = op.c.span().map(|_| Span::vector(op.c.register, sums));
-                let others = [Span::vector(op.d, sums), Span::vector(op.a, factors), Span::vector(op.b, factors)];
-                others.into_iter().chain(c).collect()
+                let c = op.c.span().map(|_| Span { first: op.c.register.into(), ..op.sums() });
+                [op.factors().into_iter().chain(c).collect(), vec![op.sums()]]
             }
-            Self::Exchange(op) => [spans(&[op.result]), spans(&op.sources)].concat(),
+            Self::Exchange(op) => [spans(&op.sources), spans(&[op.result])],
             Self::Memory(op) => {
                 // Loads on one counter finish in order, so one may overwrite another.
                 let own = op.counters().iter().fold(0, |parts, counter| parts | counter.parts());
                 let fills = Span { parts: op.fills().parts & !own, ..op.fills() };
                 let data = op.data[..op.data_count()].iter().map(|&first| op.span(first, op.words()));
-                [fills].into_iter().chain(data).chain(spans(&[op.vector_address, op.scalar_address])).collect()
+                [data.chain(spans(&[op.vector_address, op.scalar_address])).collect(), vec![fills]]
             }
-        };
+        }
+    }
+
+    /// Every register that it reads or writes.
+    pub fn touches(&self) -> Vec<Span> {
         let mut unique = Vec::new();
-        for span in all {
+        for span in self.registers().into_iter().rev().flatten() {
             if span.count != 0 && !unique.contains(&span) {
                 unique.push(span);
             }

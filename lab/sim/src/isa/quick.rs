@@ -43,7 +43,7 @@ pub enum Store {
 #[derive(Clone, Copy)]
 pub struct Quick {
     pub kernel: VectorKernel,
-    pub feeds: [Feed; 3],
+    pub feeds: [Feed; 4],
     pub count: u8,
     pub store: Store,
     pub register: u8,
@@ -74,7 +74,7 @@ impl Feed {
 
 impl Quick {
     pub fn new(op: &Vector) -> Option<Self> {
-        if op.dpp.is_some() || op.clamp || op.carry.is_some() || op.source_count > 3 || op.result.format.is_wide() {
+        if op.dpp.is_some() || op.clamp || op.carry.is_some() || op.result.format.is_wide() {
             return None;
         }
         let store = match op.result.format {
@@ -82,7 +82,8 @@ impl Quick {
             format if format.is_half() => Store::Half(format == Format::F16),
             _ => Store::Word,
         };
-        let feeds = [Feed::new(&op.sources[0])?, Feed::new(&op.sources[1])?, Feed::new(&op.sources[2])?];
+        let [a, b, c, d] = op.sources.each_ref().map(Feed::new);
+        let feeds = [a?, b?, c?, d?];
         let Operand { register, shift, .. } = op.result;
         Some(Self { kernel: op.kernel, feeds, count: op.source_count, store, register, shift })
     }

@@ -1,9 +1,9 @@
-//! The form of an arithmetic table row: an opcode, a name, a typed signature and an expression for one lane.
+//! The form of an arithmetic table row: a name, a typed signature and an expression for one lane.
 //!
 //! The types say everything else. They give the decoder each operand's width, constants and legal modifiers, and give
 //! the sanitizer what is read and written.
 
-use super::operand::{Format, SATURATE_F16, VGPRS};
+use super::operand::{Format, VGPRS};
 use crate::counts::Class;
 use crate::cpu::Lanes;
 
@@ -30,7 +30,7 @@ pub enum Shape {
     Literal(usize),
     /// The variant of an integer instruction that the clamp bit selects.
     Saturating,
-    /// Stands for all comparisons of one type. The name is the type's.
+    /// Stands for all comparisons of one type.
     Compare,
     /// Moves bits, but takes the float modifiers.
     Select,
@@ -42,7 +42,6 @@ pub enum Shape {
 }
 
 pub struct Row<K> {
-    pub opcode: u32,
     pub name: &'static str,
     pub shape: Shape,
     pub sources: &'static [Format],
@@ -74,7 +73,9 @@ macro_rules! kinds {
 
 /// The types of a row's signature.
 pub mod kind {
-    use super::{Format, SATURATE_F16};
+    use super::Format;
+    use crate::matrix::Summation;
+    use crate::mode::{IEEE, SATURATE_F16};
 
     kinds! {
         U32: u32 = B32, |x| x as u32, |x| x.into();
@@ -88,14 +89,18 @@ pub mod kind {
         /// An f32 has so many more bits that one operation in it, rounded again, is right for f16. `fma` is not.
         F16: f32 = F16, |x| f32::from_bits(x as u32), |x| x.to_bits().into();
         Code16: u16 = Code16, |x| x as u16, |x| x.into();
+        /// An f16 as an f32 that keeps a signalling NaN, which `F16` would make quiet.
+        Raw16: f32 = Code16, |x| crate::float::ieee::widen(x as u16), |x| crate::float::f32_to_f16(x).into();
         Pair: u32 = Pair, |x| x as u32, |x| x.into();
         Byte: u8 = Byte, |x| x as u8, |x| x.into();
         Bit: bool = Bit, |x| x != 0, |x| x.into();
         Exec: u32 = Exec, |x| x as u32, |x| x.into();
         /// MODE.FP16_OVFL.
         Saturate: bool = Mode, |x| x as u32 & SATURATE_F16 != 0, |x| x.into();
-        /// Whether the matrix mode is `hardware`.
-        Hardware: bool = Hardware, |x| x != 0, |x| x.into();
+        /// MODE.IEEE.
+        Ieee: bool = Mode, |x| x as u32 & IEEE != 0, |x| x.into();
+        /// How products are summed.
+        Sums: Summation = Summation, |x| Summation::from_bits(x as u32), |x| x as u64;
         Lane: u32 = Lane, |x| x as u32, |x| x.into();
         Variant: u32 = Variant, |x| x as u32, |x| x.into();
     }
@@ -183,13 +188,12 @@ macro_rules! kernel {
 }
 pub(super) use kernel;
 
-/// `rows!(vector: 3 v_add_f32(a: F32, b: F32) -> F32 = a + b;)`, with an optional `[Shape]` after the name.
+/// `rows!(vector: v_add_f32(a: F32, b: F32) -> F32 = a + b;)`, with an optional `[Shape]` after the name.
 macro_rules! rows {
     ($unit:ident: $(
-        $opcode:literal $name:ident $([$shape:expr])? ($($arg:ident: $kind:ty),*) -> $results:ty = $body:expr;
+        $name:ident $([$shape:expr])? ($($arg:ident: $kind:ty),*) -> $results:ty = $body:expr;
     )*) => {
         &[$($crate::isa::row::Row {
-            opcode: $opcode,
             name: stringify!($name),
             shape: [$($shape,)? $crate::isa::row::Shape::Plain][0],
             sources: &[$(<$kind as $crate::isa::row::Kind>::FORMAT),*],

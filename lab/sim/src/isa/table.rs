@@ -1,90 +1,111 @@
-//! Looks rows up by opcode, with each family of comparisons spelled out.
+//! Reads `opcodes.txt` into one table for each family, from an encoding and an opcode to a mnemonic and its meaning.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::row::{Row, ScalarKernel, Shape, VectorKernel};
-use super::{Decoded, scalar_rows, vector_rows};
+use super::Decoded;
+use super::meaning::{self, Meaning};
+use crate::chip::Family;
 
-pub struct Entry<K: 'static> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Encoding {
+    Sop1,
+    Sop2,
+    Sopc,
+    Sopk,
+    Sopp,
+    Smem,
+    Vop3,
+    Vop3p,
+    Vopd,
+    Ds,
+    Flat,
+    Global,
+    Scratch,
+    Mubuf,
+}
+
+impl Encoding {
+    const SECTIONS: [Self; 13] = {
+        use Encoding::*;
+        [Sop1, Sop2, Sopc, Sopk, Sopp, Smem, Vop3, Vop3p, Vopd, Ds, Flat, Global, Mubuf]
+    };
+
+    fn name(self) -> String {
+        format!("{self:?}").to_uppercase()
+    }
+}
+
+pub struct Entry {
     pub name: &'static str,
-    pub row: &'static Row<K>,
+    pub meaning: Meaning,
     /// For a comparison, the outcomes that it accepts.
     pub variant: u32,
 }
 
-pub struct Table<K: 'static> {
-    encoding: &'static str,
-    /// By opcode, and by whether the row is the saturating variant.
-    entries: HashMap<(u32, bool), Entry<K>>,
+impl Entry {
+    pub fn misplaced<T>(&self) -> Decoded<T> {
+        Err(format!("opcodes.txt lists {} under an encoding that cannot hold it", self.name))
+    }
 }
 
-const FLOAT_TESTS: &[&str] = &["lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt"];
-const INTEGER_TESTS: &[&str] = &["lt", "eq", "le", "gt", "ne", "ge"];
+#[derive(Default)]
+pub struct Table(HashMap<(Encoding, u32), Entry>);
 
-impl<K> Table<K> {
-    fn new(encoding: &'static str) -> Self {
-        Self { encoding, entries: HashMap::new() }
+pub fn of(family: Family) -> &'static Table {
+    static GFX11: LazyLock<Table> = LazyLock::new(|| Table::read(1));
+    static GFX12: LazyLock<Table> = LazyLock::new(|| Table::read(2));
+    match family {
+        Family::Gfx11 => &GFX11,
+        Family::Gfx12 => &GFX12,
     }
+}
 
-    /// Adds rows from opcode `base` on. Comparisons get `compare` as the first word of their names.
-    fn with(mut self, base: u32, compare: &str, rows: &'static [Row<K>]) -> Self {
-        for row in rows {
-            let mut add = |variant, name: String| {
-                let key = (base + row.opcode + variant, row.shape == Shape::Saturating);
-                let earlier = self.entries.insert(key, Entry { name: name.leak(), row, variant });
-                assert!(earlier.is_none(), "two rows have the opcode of {}", row.name);
-            };
-            if row.shape == Shape::Compare {
-                let tests = if row.sources[0].is_float() { FLOAT_TESTS } else { INTEGER_TESTS };
-                (1..).zip(tests).for_each(|(variant, test)| add(variant, format!("{compare}_{test}_{}", row.name)));
-            } else {
-                add(0, row.name.replace("v_cmp", compare));
+impl Table {
+    /// The instructions that have an opcode in that column.
+    fn read(column: usize) -> Self {
+        let (meanings, mut table, mut encoding) = (meaning::all(), Self::default(), Encoding::Sop1);
+        for line in include_str!("opcodes.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            if let Some(section) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+                let known = Encoding::SECTIONS.into_iter().find(|encoding| encoding.name() == section);
+                encoding = known.expect("each section of opcodes.txt is an encoding");
+                continue;
+            }
+            let words: Vec<_> = line.split_whitespace().collect();
+            if words[column] != "-" {
+                let (opcode, row) = (words[column].parse(), words.get(3).unwrap_or(&words[0]));
+                let (Ok(opcode), Some(&meaning)) = (opcode, meanings.get(row)) else {
+                    panic!("this line of opcodes.txt has no opcode, or names no row: {line}");
+                };
+                table.spell_out(encoding, opcode, words[0], meaning);
             }
         }
-        self
+        table
     }
 
-    pub fn get(&self, opcode: u32) -> Decoded<&Entry<K>> {
-        self.entries.get(&(opcode, false)).ok_or_else(|| unknown(self.encoding, opcode))
+    /// Adds every instruction that one line stands for.
+    fn spell_out(&mut self, encoding: Encoding, opcode: u32, name: &'static str, meaning: Meaning) {
+        let mut add = |encoding, variant, name: &'static str| {
+            let earlier = self.0.insert((encoding, opcode + variant), Entry { name, meaning, variant });
+            assert!(earlier.is_none(), "two instructions have the opcode of {name}");
+        };
+        if let Some((tests, (verb, kind))) = meaning.tests().zip(name.rsplit_once('_')) {
+            (1..).zip(tests).for_each(|(variant, test)| add(encoding, variant, format!("{verb}_{test}_{kind}").leak()));
+        } else if encoding == Encoding::Flat {
+            let scratch = (!name.starts_with("atomic")).then_some(Encoding::Scratch);
+            for space in [Encoding::Flat, Encoding::Global].into_iter().chain(scratch) {
+                add(space, 0, format!("{}_{name}", space.name().to_lowercase()).leak());
+            }
+        } else {
+            add(encoding, 0, name);
+        }
     }
 
-    pub fn saturating(&self, opcode: u32) -> Option<&Entry<K>> {
-        self.entries.get(&(opcode, true))
+    pub fn get(&self, encoding: Encoding, opcode: u32) -> Decoded<&Entry> {
+        self.0.get(&(encoding, opcode)).ok_or_else(|| format!("{} opcode {opcode} has no row", encoding.name()))
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.entries.values().map(|entry| entry.name)
+    pub fn mnemonics(&self) -> impl Iterator<Item = &'static str> {
+        self.0.values().map(|entry| entry.name)
     }
 }
-
-pub fn unknown(encoding: &str, opcode: u32) -> String {
-    format!("{encoding} opcode {opcode} has no row")
-}
-
-/// Looks up one of the short lists of instructions that are not arithmetic.
-pub fn find<T: Copy>(list: &[(u32, &'static str, T)], opcode: u32) -> Option<(&'static str, T)> {
-    list.iter().find(|row| row.0 == opcode).map(|row| (row.1, row.2))
-}
-
-type Scalar = LazyLock<Table<ScalarKernel>>;
-pub static SOP1: Scalar = LazyLock::new(|| Table::new("SOP1").with(0, "", scalar_rows::SOP1));
-pub static SOP2: Scalar = LazyLock::new(|| Table::new("SOP2").with(0, "", scalar_rows::SOP2));
-pub static SOPC: Scalar = LazyLock::new(|| Table::new("SOPC").with(0, "s_cmp", scalar_rows::SOPC));
-pub static SOPK: Scalar = LazyLock::new(|| Table::new("SOPK").with(0, "", scalar_rows::SOPK));
-pub static TRANSCENDENTAL: Scalar = LazyLock::new(|| Table::new("VOP3").with(0, "", scalar_rows::TRANSCENDENTAL));
-
-/// Where the short encodings' opcodes lie among VOP3's.
-pub const COMPARE_TO_EXEC: u32 = 128;
-pub const VOP2_BASE: u32 = 256;
-pub const VOP1_BASE: u32 = 384;
-
-pub static VOP3: LazyLock<Table<VectorKernel>> = LazyLock::new(|| {
-    Table::new("VOP3")
-        .with(0, "v_cmp", vector_rows::VOPC)
-        .with(COMPARE_TO_EXEC, "v_cmpx", vector_rows::VOPC)
-        .with(VOP2_BASE, "", vector_rows::VOP2)
-        .with(VOP1_BASE, "", vector_rows::VOP1)
-        .with(0, "", vector_rows::VOP3)
-});
-pub static VOP3P: LazyLock<Table<VectorKernel>> = LazyLock::new(|| Table::new("VOP3P").with(0, "", vector_rows::VOP3P));

@@ -1,6 +1,6 @@
 //! One element of a matrix product, for any input, written to be read beside the documentation.
 
-use super::{Arithmetic, Product, exponent};
+use super::{Arithmetic, Product, Summation, exponent};
 use crate::float::double::sum_to_odd;
 use crate::float::{f64_to_odd_f32, power64};
 
@@ -9,12 +9,14 @@ const PRODUCT_BITS: i32 = 48;
 
 impl Arithmetic {
     pub(super) fn element(self, a: &[f32], b: &[f32], c: f32) -> f32 {
-        if !self.hardware {
-            return self.special(a, b, c).unwrap_or_else(|| self.round(exact_sum(a, b, c)));
-        }
-        let step = 2 * self.product.group();
-        let steps = a.chunks(step).zip(b.chunks(step));
-        steps.fold(c, |c, (a, b)| self.special(a, b, c).unwrap_or_else(|| self.round(self.step(a, b, c))))
+        type Step = fn(Arithmetic, &[f32], &[f32], f32) -> f64;
+        let (length, step): (usize, Step) = match self.summation {
+            Summation::Exact => (a.len(), |_, a, b, c| exact_sum(a, b, c)),
+            Summation::Gfx11 => (2, Self::gfx11_step),
+            Summation::Gfx12 => (2 * self.product.group(), Self::gfx12_step),
+        };
+        let steps = a.chunks(length).zip(b.chunks(length));
+        steps.fold(c, |c, (a, b)| self.special(a, b, c).unwrap_or_else(|| self.round(step(self, a, b, c))))
     }
 
     /// The result if a NaN or an infinity takes part.
@@ -32,8 +34,24 @@ impl Arithmetic {
         }
     }
 
-    /// One finite step of the hardware, before its rounding. Every value here is exact in an f64.
-    fn step(self, a: &[f32], b: &[f32], c: f32) -> f64 {
+    /// One finite step of gfx11, before its rounding. Every value here is exact in an f64.
+    fn gfx11_step(self, a: &[f32], b: &[f32], c: f32) -> f64 {
+        let scale = |factor: f32| exponent(factor).max(self.product.lowest_factor_scale());
+        let size = if c.is_subnormal() { 0.0 } else { c.abs() };
+        let pairs = a.iter().zip(b);
+        let scales = pairs.clone().filter(|&(a, b)| a * b != 0.0).map(|(&a, &b)| scale(a) + scale(b) - 24);
+        let Some(g) = scales.chain((size != 0.0).then(|| exponent(c) - 26)).max() else { return 0.0 };
+        let g = if self.product == Product::F16 { g.max(-40) } else { g };
+        let units = |term: f32| (f64::from(term.abs()) * power64(-g)).floor();
+        // A product with the other sign is negated by inverting its bits, so even a zero then counts -1.
+        let count =
+            |term: f32| if term.is_sign_negative() == c.is_sign_negative() { units(term) } else { -units(term) - 1.0 };
+        let total = units(size) + pairs.map(|(a, b)| count(a * b)).sum::<f64>();
+        total * power64(g).copysign(c.into())
+    }
+
+    /// The same for gfx12.
+    fn gfx12_step(self, a: &[f32], b: &[f32], c: f32) -> f64 {
         let scale = |factor: f32| exponent(factor).max(self.product.lowest_factor_scale());
         let mut groups = [None; 2];
         for (group, (a, b)) in groups.iter_mut().zip(a.chunks(self.product.group()).zip(b.chunks(self.product.group())))

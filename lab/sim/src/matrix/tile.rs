@@ -2,20 +2,23 @@
 //!
 //! An element that this cannot vouch for comes out as a NaN or an infinity, and the caller redoes it.
 
-use super::{Product, TILE, Tile, exponent};
+use super::{Product, Summation, TILE, Tile, exponent};
 use crate::cpu::vectorised;
 use crate::float::double::sum_to_odd;
 use crate::float::{power, power64};
 
 #[inline(always)]
-pub fn multiply(product: Product, hardware: bool, [a, b, c]: [&Tile; 3], d: &mut Tile) {
-    match (product, hardware) {
-        (Product::F32, false) => exact_f32(a, b, c, d),
-        (Product::F16, false) => exact_f16(a, b, c, d),
-        (Product::Fp8, false) => exact_fp8(a, b, c, d),
-        (Product::F32, true) => hardware_f32(a, b, c, d),
-        (Product::F16, true) => hardware_f16(a, b, c, d),
-        (Product::Fp8, true) => hardware_fp8(a, b, c, d),
+pub fn multiply(product: Product, summation: Summation, [a, b, c]: [&Tile; 3], d: &mut Tile) {
+    match (summation, product) {
+        (Summation::Exact, Product::F32) => exact_f32(a, b, c, d),
+        (Summation::Exact, Product::F16) => exact_f16(a, b, c, d),
+        (Summation::Exact, Product::Fp8) => exact_fp8(a, b, c, d),
+        (Summation::Gfx11, Product::F32) => gfx11_f32(a, b, c, d),
+        (Summation::Gfx11, Product::F16) => gfx11_f16(a, b, c, d),
+        (Summation::Gfx11, Product::Fp8) => unreachable!("gfx11 has no opcode for fp8"),
+        (Summation::Gfx12, Product::F32) => gfx12_f32(a, b, c, d),
+        (Summation::Gfx12, Product::F16) => gfx12_f16(a, b, c, d),
+        (Summation::Gfx12, Product::Fp8) => gfx12_fp8(a, b, c, d),
     }
 }
 
@@ -32,9 +35,11 @@ instances! {
     exact_f32 = exact, F32;
     exact_f16 = exact, F16;
     exact_fp8 = exact, Fp8;
-    hardware_f32 = hardware::<2>, F32;
-    hardware_f16 = hardware::<2>, F16;
-    hardware_fp8 = hardware::<4>, Fp8;
+    gfx11_f32 = gfx11, F32;
+    gfx11_f16 = gfx11, F16;
+    gfx12_f32 = gfx12::<2>, F32;
+    gfx12_f16 = gfx12::<2>, F16;
+    gfx12_fp8 = gfx12::<4>, Fp8;
 }
 
 /// Rounds to f16's precision. Overflow gives a NaN.
@@ -103,7 +108,7 @@ fn exact(product: Product, a: &Tile, b: &Tile, c: &Tile, d: &mut Tile) {
     }
 }
 
-/// Factors made ready for `hardware`.
+/// Factors made ready for a card's steps.
 struct Factors {
     /// Zero in place of what is not finite.
     values: Tile,
@@ -138,7 +143,40 @@ unsafe fn floor(value: f32) -> i32 {
 }
 
 #[inline(always)]
-fn hardware<const GROUP: usize>(product: Product, a: &Tile, b: &Tile, c: &Tile, d: &mut Tile) {
+fn gfx11(product: Product, a: &Tile, b: &Tile, c: &Tile, d: &mut Tile) {
+    /// The unit of two zero products. They leave the sum as it is: at most two units off is within its rounding.
+    const EMPTY: i32 = -94;
+    let (a, b) = (Factors::new(product, a), Factors::new(product, b));
+    for (d, &c) in d.as_flattened_mut().iter_mut().zip(c.as_flattened()) {
+        *d = crate::float::flush(c);
+    }
+    for k in (0..TILE).step_by(2) {
+        for (i, row) in d.iter_mut().enumerate() {
+            for (j, sum) in row.iter_mut().enumerate() {
+                let scale = |k: usize| a.scales[k][i] - 24 + b.scales[k][j];
+                let (c, top) = (if sum.is_finite() { *sum } else { 0.0 }, scale(k).max(scale(k + 1)).max(EMPTY));
+                let g = top.max(exponent(c) - 26).max(if product == Product::F16 { -40 } else { EMPTY });
+                let count = |term: f32| {
+                    // SAFETY: each term is finite, and below 2^27 of the step's unit.
+                    let units: i32 = unsafe { (term.abs() * power(-g)).to_int_unchecked() };
+                    units ^ (term.to_bits() ^ c.to_bits()) as i32 >> 31
+                };
+                let total =
+                    count(c) + count(a.values[k][i] * b.values[k][j]) + count(a.values[k + 1][i] * b.values[k + 1][j]);
+                let unit = power(g).copysign(c);
+                let rounded = match product {
+                    Product::F16 => round_to_f16(f64::from(total) * f64::from(unit)),
+                    _ => total as f32 * unit,
+                };
+                *sum = if top != EMPTY && sum.is_finite() { rounded } else { *sum } + 0.0;
+            }
+        }
+    }
+    poison(&a, &b, d);
+}
+
+#[inline(always)]
+fn gfx12<const GROUP: usize>(product: Product, a: &Tile, b: &Tile, c: &Tile, d: &mut Tile) {
     /// The unit of a group without products. It is below every other group's, and its inverse is still an f32.
     const EMPTY: i32 = -94;
     let (a, b) = (Factors::new(product, a), Factors::new(product, b));
@@ -174,6 +212,11 @@ fn hardware<const GROUP: usize>(product: Product, a: &Tile, b: &Tile, c: &Tile, 
             }
         }
     }
+    poison(&a, &b, d);
+}
+
+#[inline(always)]
+fn poison(a: &Factors, b: &Factors, d: &mut Tile) {
     for (row, poison) in d.iter_mut().zip(a.poison) {
         for (sum, column) in row.iter_mut().zip(b.poison) {
             *sum += poison + column;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use d4r_harness::{dist, output_of};
-use d4r_sim::{CodeObject, Error, Listing, Register, decode, mnemonics};
+use d4r_sim::{Chip, CodeObject, Error, Listing, Register, decode};
 
 use crate::fixture::{Build, TARGETS, compiled};
 
@@ -88,20 +88,23 @@ fn every_shipped_object() {
 #[test]
 fn the_test_kernels() {
     for name in ["integers", "floats", "machine"] {
-        [Build::Plain, Build::True16].into_iter().for_each(|build| check(&compiled(name, build)));
+        [Build::Plain, Build::True16, Build::Rdna3].into_iter().for_each(|build| check(&compiled(name, build)));
     }
 }
 
 /// Seeded instructions of every encoding and opcode. A field is often zero, as LLVM wants of those that are unused.
-fn samples() -> Vec<[u32; 4]> {
+fn samples(chip: Chip) -> Vec<[u32; 4]> {
     let random = &mut fastrand::Rng::with_seed(8);
     // The encoding's bits, where its opcode starts, how many there are, and its other fields as (first bit, width).
     type Encoding<'a> = (u32, u32, u32, &'a [(u32, u32)]);
     let long = [(0, 8), (8, 3), (11, 4), (15, 1), (32, 9), (41, 9), (50, 9), (61, 3), (64, 8), (88, 8)];
     let memory = [(0, 7), (32, 8), (49, 1), (52, 1), (55, 8), (64, 8), (72, 24)];
+    let flat = [(0, 12), (14, 1), (32, 8), (40, 8), (55, 1), (56, 8)];
     let encodings: &[Encoding] = &[
         (0x8000_0000, 23, 96, &[(0, 8), (8, 8), (16, 7), (32, 16)]),
         (0xb000_0000, 23, 29, &[(0, 1), (16, 7)]),
+        (0xb07c_0000, 23, 29, &[(0, 4)]),
+        (0xbe80_00c1, 8, 128, &[]),
         (0xbe80_0000, 8, 128, &[(0, 8), (16, 7)]),
         (0xbe80_0083, 8, 128, &[(16, 7)]),
         (0xbf00_0000, 16, 128, &[(0, 8), (8, 8)]),
@@ -117,6 +120,11 @@ fn samples() -> Vec<[u32; 4]> {
         (0xcc00_4000, 16, 128, &[(0, 8), (32, 8), (41, 8), (50, 8)]),
         (0xd400_0000, 16, 1024, &long),
         (0xd800_0000, 18, 256, &[(0, 16), (32, 8), (40, 8), (48, 8), (56, 8)]),
+        (0xdc00_0000, 18, 128, &flat),
+        (0xdc01_0000, 18, 128, &flat),
+        (0xdc02_0000, 18, 128, &flat),
+        (0xe000_0000, 18, 256, &[]),
+        (0xf400_0000, 18, 64, &[(0, 6), (8, 5), (32, 20), (57, 7)]),
         (0xec00_007c, 14, 128, &memory),
         (0xed00_0000, 14, 128, &memory),
         (0xee00_0000, 14, 128, &memory),
@@ -127,9 +135,14 @@ fn samples() -> Vec<[u32; 4]> {
     for &(encoding, at, count, fields) in encodings {
         for opcode in 0..count {
             let mut sample = || {
-                // The second kind of VOP3P has three vector sources and the default selectors.
-                let fixed =
-                    u128::from(encoding | opcode << at) | if encoding == 0xcc00_4000 { 0x1c02_0100 << 32 } else { 0 };
+                let second: u128 = match encoding {
+                    // Three vector sources and the default selectors.
+                    0xcc00_4000 => 0x1c02_0100,
+                    // No scalar address.
+                    0xdc00_0000 => 0x7c << 16,
+                    _ => 0,
+                };
+                let fixed = u128::from(encoding | opcode << at) | second << 32;
                 let bits = fields.iter().fold(fixed, |bits, &(first, width)| {
                     bits | if random.u8(..8) < if width < 5 { 6 } else { 4 } {
                         0
@@ -139,15 +152,28 @@ fn samples() -> Vec<[u32; 4]> {
                 });
                 [0, 32, 64, 96].map(|first| (bits >> first) as u32)
             };
-            samples.extend((0..400).map(|_| sample()).filter(|words| decode(words).is_ok()).take(48));
+            let is_unknown = |reason: String| reason.contains("has no row") || reason.contains("buffer");
+            if !chip.decode(&sample()).is_err_and(|error| is_unknown(error.to_string())) {
+                samples.extend((0..400).map(|_| sample()).filter(|words| chip.decode(words).is_ok()).take(48));
+            }
         }
     }
     samples
 }
 
 #[test]
-fn every_row_of_the_tables() {
-    let (samples, folder) = (samples(), tempfile::tempdir().unwrap());
+fn every_row_of_gfx12() {
+    check_every_row(Chip::default());
+}
+
+#[test]
+fn every_row_of_gfx11() {
+    check_every_row(Chip::named("gfx1151").unwrap());
+}
+
+fn check_every_row(chip: Chip) {
+    let decode = |words: &[u32; 4]| chip.decode(words);
+    let (samples, folder) = (samples(chip), tempfile::tempdir().unwrap());
     let (source, file) = (folder.path().join("rows.s"), folder.path().join("rows.o"));
     // The disassembler starts afresh at each label, so a word that it refuses spoils no other sample.
     let line = |(index, words): (usize, &[u32; 4])| {
@@ -155,10 +181,10 @@ fn every_row_of_the_tables() {
         format!(".p2align 4\nrow{index}: .long {}\n", words.iter().map(u32::to_string).collect::<Vec<_>>().join(","))
     };
     fs::write(&source, samples.iter().enumerate().map(line).collect::<String>()).unwrap();
-    let flags = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1201", "-filetype=obj", "-o"];
+    let flags = ["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={chip}"), "-filetype=obj", "-o"];
     output_of(Command::new("llvm-mc-22").args(flags).arg(&file).arg(source));
 
-    let (theirs, mut unseen, mut misses) = (disassemble(&file), mnemonics(), BTreeMap::new());
+    let (theirs, mut unseen, mut misses) = (disassemble(&file), chip.family().mnemonics(), BTreeMap::new());
     for (address, words) in (0..).step_by(16).zip(&samples) {
         let (ours, theirs) = (decode(words).unwrap(), &theirs[&address]);
         // No compiler emits what LLVM itself refuses or remarks on.
@@ -185,6 +211,16 @@ fn what_is_unknown_is_refused_with_its_address() {
     ];
     for (words, reason) in refusals {
         assert!(decode(words).unwrap_err().to_string().contains(reason), "{reason}");
+    }
+
+    let on_rdna3: [(&[u32], &str); 4] = [
+        (&[0xa000_0100], "scalar unit has no floats"),
+        (&[0xcc46_4000, 0x1c02_0100], "VOP3P opcode 70 has no row"),
+        (&[0xe050_0000, 0], "buffer"),
+        (&[0xd836_0000, 0], "global data share"),
+    ];
+    for (words, reason) in on_rdna3 {
+        assert!(Chip::named("gfx1100").unwrap().decode(words).unwrap_err().to_string().contains(reason), "{reason}");
     }
 
     let mut bytes = fs::read(dist("kernels/gfx1201/probe.hsaco")).unwrap();

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use d4r_harness::{output_of, repository};
 use d4r_sim::{CodeObject, Counts, Device, Module, Options, Result};
 
-pub const TARGETS: [&str; 2] = ["gfx1200", "gfx1201"];
+pub const TARGETS: [&str; 4] = ["gfx1100", "gfx1150", "gfx1200", "gfx1201"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Build {
@@ -16,6 +16,10 @@ pub enum Build {
     Plain,
     /// For gfx1200, with instructions that address half registers.
     True16,
+    /// For gfx1100, where half registers are the default.
+    Rdna3,
+    /// For gfx1151, which has scalar floats, and with whole registers.
+    Rdna35,
     /// A shared library for this machine.
     Host,
 }
@@ -28,6 +32,8 @@ pub fn compiled(name: &'static str, build: Build) -> PathBuf {
     let flags = match build {
         Build::Plain => format!("{DEVICE} --offload-arch=gfx1201 -mcode-object-version=5"),
         Build::True16 => format!("{DEVICE} --offload-arch=gfx1200 -Xclang -target-feature -Xclang +real-true16"),
+        Build::Rdna3 => format!("{DEVICE} --offload-arch=gfx1100 -mcode-object-version=5"),
+        Build::Rdna35 => format!("{DEVICE} --offload-arch=gfx1151 -Xclang -target-feature -Xclang -real-true16"),
         Build::Host => "-x c++ -O1 -shared -fPIC -fexcess-precision=16 -lm".into(),
     };
     let compile = || {

@@ -24,8 +24,8 @@ fn a_kernel_lists_its_resources_and_arguments() {
 
 #[test]
 fn other_files_are_refused() {
-    let other = CodeObject::read(dist("kernels/gfx1100/probe.hsaco")).unwrap_err();
-    assert!(matches!(&other, Error::Target(target) if target == "gfx1100"), "{other}");
+    let other = CodeObject::read(dist("kernels/gfx1030/probe.hsaco")).unwrap_err();
+    assert!(matches!(&other, Error::Target(target) if target == "gfx1030"), "{other}");
     assert!(matches!(CodeObject::read(std::env::current_exe().unwrap()), Err(Error::Malformed(_))));
     assert!(matches!(CodeObject::read("absent.hsaco"), Err(Error::Read(..))));
     assert!(matches!(CodeObject::parse(&probe()[..2000]), Err(Error::Malformed(_))));
@@ -33,9 +33,9 @@ fn other_files_are_refused() {
 
 #[test]
 fn a_damaged_object_gives_errors_and_never_a_panic() {
-    let (whole, mut random) = (probe(), fastrand::Rng::with_seed(9));
-    let (mut refused, mut faulted) = (0, 0);
-    for _ in 0..1500 {
+    let objects = [probe(), std::fs::read(dist("kernels/gfx1100/probe.hsaco")).unwrap()];
+    let (mut refused, mut faulted, mut random) = (0, 0, fastrand::Rng::with_seed(9));
+    for whole in objects.iter().cycle().take(2000) {
         let mut bytes = whole.clone();
         (0..6).for_each(|_| bytes[random.usize(..whole.len())] ^= 1 << random.u8(..8));
         let Ok(object) = CodeObject::parse(&bytes).inspect_err(|_| refused += 1) else { continue };

@@ -4,8 +4,8 @@ use d4r_sim::{Arguments, Class, Pipes};
 
 use crate::fixture::{Build, Gpu, object};
 
-fn gpus() -> [Gpu; 2] {
-    [Build::Plain, Build::True16].map(|build| Gpu::new(&object("machine", build)))
+fn gpus() -> [Gpu; 3] {
+    [Build::Plain, Build::True16, Build::Rdna3].map(|build| Gpu::new(&object("machine", build)))
 }
 
 fn seeded(count: usize) -> Vec<u32> {
@@ -69,49 +69,55 @@ fn every_width_loads_alike_from_global_lds_and_flat_addresses() {
 
 #[test]
 fn wide_and_paired_lds_accesses_keep_their_words_in_order() {
-    let (mut gpu, words) = (Gpu::with("machine"), seeded(1024));
-    let mut all = d4r_sim::Counts::default();
-    for width in [1, 2, 4] {
-        let (out, input) = (gpu.output(1024), gpu.words(&words));
-        all += &gpu.run(&format!("reverse_{width}"), 1, 32, &Arguments::new().pointer(out).pointer(input));
-        assert_eq!(gpu.read(out, 1024), words.chunks(width).rev().flatten().copied().collect::<Vec<_>>());
-    }
-    assert_eq!(all.lds_bytes, 3 * 2 * 4096);
-    for opcode in ["ds_store_2addr_b32", "ds_load_2addr_b64", "ds_load_b128"] {
-        assert!(all.by_opcode.contains_key(opcode), "{opcode} is not among {:?}", all.by_opcode.keys());
+    for mut gpu in gpus() {
+        let words = seeded(1024);
+        let mut all = d4r_sim::Counts::default();
+        for width in [1, 2, 4] {
+            let (out, input) = (gpu.output(1024), gpu.words(&words));
+            all += &gpu.run(&format!("reverse_{width}"), 1, 32, &Arguments::new().pointer(out).pointer(input));
+            assert_eq!(gpu.read(out, 1024), words.chunks(width).rev().flatten().copied().collect::<Vec<_>>());
+        }
+        assert_eq!(all.lds_bytes, 3 * 2 * 4096);
+        for opcode in ["ds_store_2addr_b32", "ds_load_2addr_b64", "ds_load_b128"] {
+            assert!(all.by_opcode.contains_key(opcode), "{opcode} is not among {:?}", all.by_opcode.keys());
+        }
     }
 }
 
 #[test]
 fn strided_offsets_count_in_64_elements() {
-    let mut gpu = Gpu::with("machine");
-    let out = gpu.output(32);
-    gpu.run("strided", 1, 32, &Arguments::new().pointer(out));
-    assert_eq!(gpu.read(out, 32), (0..32).map(|lane| (lane + 64) << 16 | (lane + 320)).collect::<Vec<_>>());
+    for mut gpu in gpus() {
+        let out = gpu.output(32);
+        gpu.run("strided", 1, 32, &Arguments::new().pointer(out));
+        assert_eq!(gpu.read(out, 32), (0..32).map(|lane| (lane + 64) << 16 | (lane + 320)).collect::<Vec<_>>());
+    }
 }
 
 #[test]
 fn atomics_lose_nothing_between_waves_or_threads() {
-    let combined = |values: &[u32]| {
-        let fold = |step: fn(u32, u32) -> u32| values.iter().copied().fold(0, step);
-        let (least, or) = (fold(|a, b| (a as i32).min(b as i32) as u32), fold(|a, b| a | b & 0x5555));
-        [fold(u32::wrapping_add), fold(u32::max), least, or, fold(|a, b| a ^ b), 0, 3 * values.len() as u32]
-    };
-    let (mut gpu, words) = (Gpu::with("machine"), seeded(16 * 128));
-    (gpu.options.threads, gpu.options.shuffle) = (4, Some(1));
-    let (out, input) = (gpu.words(&[0; 14]), gpu.words(&words));
-    gpu.run("atomics", 16, 128, &Arguments::new().pointer(out).pointer(input));
-    assert_eq!(gpu.read(out, 14), [combined(&words), combined(&words[..128])].concat());
+    for mut gpu in gpus() {
+        let combined = |values: &[u32]| {
+            let fold = |step: fn(u32, u32) -> u32| values.iter().copied().fold(0, step);
+            let (least, or) = (fold(|a, b| (a as i32).min(b as i32) as u32), fold(|a, b| a | b & 0x5555));
+            [fold(u32::wrapping_add), fold(u32::max), least, or, fold(|a, b| a ^ b), 0, 3 * values.len() as u32]
+        };
+        let words = seeded(16 * 128);
+        (gpu.options.threads, gpu.options.shuffle) = (4, Some(1));
+        let (out, input) = (gpu.words(&[0; 14]), gpu.words(&words));
+        gpu.run("atomics", 16, 128, &Arguments::new().pointer(out).pointer(input));
+        assert_eq!(gpu.read(out, 14), [combined(&words), combined(&words[..128])].concat());
+    }
 }
 
 #[test]
 fn work_groups_can_wait_for_later_ones() {
-    let mut gpu = Gpu::with("machine");
-    for (threads, shuffle) in [(1, None), (1, Some(3)), (3, None)] {
-        (gpu.options.threads, gpu.options.shuffle) = (threads, shuffle);
-        let (values, flags) = (gpu.output(40), gpu.words(&[0; 10]));
-        gpu.run("chain", 40, 64, &Arguments::new().pointer(values).pointer(flags).u32(40));
-        assert_eq!(gpu.read(values, 40), (0..40).rev().collect::<Vec<_>>());
+    for mut gpu in gpus() {
+        for (threads, shuffle) in [(1, None), (1, Some(3)), (3, None)] {
+            (gpu.options.threads, gpu.options.shuffle) = (threads, shuffle);
+            let (values, flags) = (gpu.output(40), gpu.words(&[0; 10]));
+            gpu.run("chain", 40, 64, &Arguments::new().pointer(values).pointer(flags).u32(40));
+            assert_eq!(gpu.read(values, 40), (0..40).rev().collect::<Vec<_>>());
+        }
     }
 }
 
@@ -165,19 +171,20 @@ fn ids_and_hidden_sizes_cover_three_dimensions() {
 
 #[test]
 fn each_module_has_its_own_relocated_variables() {
-    let mut gpu = Gpu::with("machine");
-    let object = gpu.module.object().clone();
-    assert_eq!(["answer", "calls", "absent"].map(|name| object.global_u32(name)), [Some(42), Some(0), None]);
-    gpu.options.dynamic_lds_bytes = 128;
-    let out = gpu.output(1);
-    let call = |gpu: &Gpu| {
-        gpu.run("variables", 1, 32, &Arguments::new().pointer(out));
-        gpu.read(out, 1)[0]
-    };
-    assert_eq!([call(&gpu), call(&gpu)], [43, 44]);
-    gpu.module = gpu.device.load(&object).unwrap();
-    gpu.device.write(gpu.module.global("answer").unwrap().address, &100u32.to_le_bytes()).unwrap();
-    assert_eq!(call(&gpu), 101);
+    for mut gpu in gpus() {
+        let object = gpu.module.object().clone();
+        assert_eq!(["answer", "calls", "absent"].map(|name| object.global_u32(name)), [Some(42), Some(0), None]);
+        gpu.options.dynamic_lds_bytes = 128;
+        let out = gpu.output(1);
+        let call = |gpu: &Gpu| {
+            gpu.run("variables", 1, 32, &Arguments::new().pointer(out));
+            gpu.read(out, 1)[0]
+        };
+        assert_eq!([call(&gpu), call(&gpu)], [43, 44]);
+        gpu.module = gpu.device.load(&object).unwrap();
+        gpu.device.write(gpu.module.global("answer").unwrap().address, &100u32.to_le_bytes()).unwrap();
+        assert_eq!(call(&gpu), 101);
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The simulator against real code objects: the dist's, and those that Clang builds here from `testkit/suites/sim-kernels`.
 #![cfg(target_os = "linux")]
 
+mod captures;
 mod decoder;
 mod fixture;
 mod host;
@@ -9,3 +10,4 @@ mod matrix;
 mod probe;
 mod sanitizer;
 mod semantics;
+mod time;

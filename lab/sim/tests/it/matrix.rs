@@ -1,10 +1,6 @@
-//! The matrix instructions, run from real code: against captures from a gfx1201, and against sums worked out by hand.
-
-use std::fs;
-use std::path::PathBuf;
+//! gfx12's matrix instructions, run from real code: against sums worked out by hand.
 
 use d4r_sim::{Arguments, MatrixMode};
-use serde_json::Value;
 
 use crate::fixture::Gpu;
 
@@ -32,49 +28,6 @@ fn element(gpu: &mut Gpu, kernel: &str, a: &[u32], b: &[u32], c: u32, saturate: 
     let (mut sums, at) = (vec![0; 32 * registers], 32 * register + 16 * (i / 8) + j);
     sums[at] = c << shift;
     multiply(gpu, kernel, [&line(a, i), &line(b, j), &sums], saturate)[at] >> shift
-}
-
-fn hex(value: &Value) -> Vec<u32> {
-    match value {
-        Value::Array(registers) => registers.iter().flat_map(hex).collect(),
-        text => text.as_str().unwrap_or("0").split(' ').map(|word| u32::from_str_radix(word, 16).unwrap()).collect(),
-    }
-}
-
-/// AMD's captures are not part of this repository. `scripts/test` runs this test, by its name, where it finds them.
-#[test]
-#[ignore = "needs AMD's captures"]
-fn the_hardware_mode_matches_all_captures_from_a_card() {
-    let folder = PathBuf::from(std::env::var_os("D4R_WMMA_CAPTURES").expect("D4R_WMMA_CAPTURES names their folder"));
-    let read = |file: &str| fs::read_to_string(folder.join(file)).unwrap();
-    let saturates = |case: &Value| hex(&case["mode"])[0] >> 23 & 1 != 0;
-    let mut gpu = Gpu::with("machine");
-    let mut misses = |matrix| {
-        gpu.options.matrix = matrix;
-        let mut sets = Vec::new();
-        for kernel in ["f32_f16", "f32_fp8_fp8", "f16_f16"] {
-            let cases: Vec<Value> =
-                read(&format!("{kernel}.jsonl")).lines().map(|line| line.parse().unwrap()).collect();
-            let wrong = cases.iter().filter(|case| {
-                let [a, b, c, d] = ["a", "b", "c", "d"].map(|key| hex(&case[key]));
-                element(&mut gpu, kernel, &a, &b, c[0], saturates(case)) != d[0]
-            });
-            sets.push((wrong.count(), cases.len()));
-            let waves: Vec<Value> = serde_json::from_str(&read("waves.json")).unwrap();
-            let name = format!("v_wmma_{}", kernel.replacen('_', "_16x16x16_", 1));
-            let wave = waves.iter().find(|wave| wave["instruction"] == name).unwrap();
-            let [a, b, c, d] = ["a", "b", "c", "d"].map(|key| hex(&wave[key]));
-            let found = multiply(&mut gpu, kernel, [&a, &b, &c], saturates(wave));
-            let masks: &[u32] = if kernel == "f16_f16" { &[0xffff, 0xffff << 16] } else { &[!0] };
-            let wrong =
-                found.iter().zip(&d).flat_map(|(found, d)| masks.iter().filter(move |&mask| (found ^ d) & mask != 0));
-            sets.push((wrong.count(), d.len() * masks.len()));
-        }
-        sets
-    };
-    assert_eq!(misses(MatrixMode::Hardware), [(0, 71), (0, 256), (0, 60), (0, 256), (0, 86), (0, 256)]);
-    // An independent implementation of the exact sum misses just as many.
-    assert_eq!(misses(MatrixMode::Exact), [(36, 71), (157, 256), (19, 60), (68, 256), (22, 86), (110, 256)]);
 }
 
 #[test]

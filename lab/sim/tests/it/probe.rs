@@ -1,11 +1,11 @@
 //! The shipped probe kernels against the results that `docs/contributors/kernels.md` promises.
 
 use d4r_harness::dist;
-use d4r_sim::{Arguments, Class, CodeObject, MatrixMode};
+use d4r_sim::{Arguments, Class, CodeObject, Family, MatrixMode};
 
 use crate::fixture::{Gpu, TARGETS};
 
-/// Both targets, each in rising and in shuffled order.
+/// Each target, each in rising and in shuffled order.
 fn gpus() -> impl Iterator<Item = Gpu> {
     TARGETS.into_iter().flat_map(|target| {
         let object = CodeObject::read(dist(&format!("kernels/{target}/probe.hsaco"))).unwrap();
@@ -86,9 +86,13 @@ fn tiles_are_multiplied_in_both_modes() {
             let sums = gpu.floats(&c.iter().map(|&c| c as f32).collect::<Vec<_>>());
             let (d, a, b) = (gpu.output(768), gpu.words(&halves(&a)), gpu.words(&halves(&b)));
             let counts = gpu.run("probe_wmma", 3, 32, &Arguments::new().pointer(d).pointer(a).pointer(b).pointer(sums));
-            assert_eq!(gpu.read_floats(d, 768), (0..768).map(element).collect::<Vec<_>>());
-            assert_eq!((counts.class(Class::Wmma), counts.pipes().wmma), (3, 48));
-            assert_eq!(counts.global_bytes, 3 * (2 * 512 + 2 * 1024 + 32));
+            let (found, family) = (gpu.read_floats(d, 768), gpu.module.object().chip().family());
+            let (is_gfx11, errors) = (family == Family::Gfx11, (0..768).map(|at| (found[at] - element(at)).abs()));
+            // gfx11 gets even these sums slightly wrong.
+            let largest = errors.fold(0.0, f32::max);
+            assert!(largest < 2e-5 && (largest != 0.0) == (is_gfx11 && matrix == MatrixMode::Hardware), "{largest}");
+            assert_eq!((counts.class(Class::Wmma), counts.pipes_on(family).wmma), (3, if is_gfx11 { 96 } else { 48 }));
+            assert_eq!(counts.global_bytes, 3 * (if is_gfx11 { 4 } else { 2 } * 512 + 2 * 1024 + 32));
         }
     }
 }

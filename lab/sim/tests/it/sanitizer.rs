@@ -1,9 +1,9 @@
 //! Each check against a kernel that breaks it, and against the same kernel mended.
 
 use d4r_sim::FaultKind::{self, *};
-use d4r_sim::{Arguments, Checks, Fault};
+use d4r_sim::{Arguments, Checks, Family, Fault};
 
-use crate::fixture::Gpu;
+use crate::fixture::{Build, Gpu, object};
 
 /// The kernel, then its fault in rising wave order: kind, start of the mnemonic, wave, lane, and words of the detail.
 type Expected = (&'static str, FaultKind, &'static str, u32, Option<u32>, &'static str);
@@ -24,18 +24,41 @@ const FAULTS: &[Expected] = &[
     ("inactive_permlane", Uninitialised, "global_store", 0, Some(16), "inactive lane"),
     ("inactive_shuffle", Uninitialised, "global_store", 0, Some(16), "inactive lane"),
     ("inactive_dpp", Uninitialised, "global_store", 0, Some(1), "inactive lane"),
-    ("early_global_load", MissingWait, "v_add_nc_u32", 0, None, "s_wait_loadcnt"),
-    ("early_scalar_load", MissingWait, "s_add_co_u32", 0, None, "s_wait_kmcnt"),
-    ("early_shuffle", MissingWait, "v_not_b32", 0, None, "s_wait_dscnt"),
     ("missing_fence", LdsRace, "ds_load", 1, Some(0), "wave 0 wrote"),
     ("overwrite_while_read", LdsRace, "ds_load", 0, Some(0), "wave 1 wrote"),
     ("shared_byte", LdsRace, "ds_store_b8", 1, Some(0), "wave 0 wrote within LDS bytes 0..1"),
-    ("read_inside_split_barrier", Uninitialised, "global_store", 0, Some(0), "memory that nothing wrote"),
-    ("skipped_barrier", Barrier, "s_barrier_wait", 0, None, "wave 1 has ended"),
     ("endless_wait", StepLimit, "", 0, None, "10000 instructions"),
     ("trap", Trap, "s_trap", 0, None, "stopped itself"),
-    ("rounding_mode", Unsupported, "s_round_mode", 0, None, "MODE is 0xf3"),
+    ("rounding_mode", Unsupported, "s_round_mode", 0, None, "f3, but only rounding"),
+    ("flushed_subnormal", Unsupported, "v_add_f32", 0, Some(7), "meets a subnormal"),
+    ("message", Trap, "s_sendmsg", 0, None, "message 1"),
 ];
+
+const ON_GFX12: &[Expected] = &[
+    ("early_global_load", MissingWait, "v_add_nc_u32", 0, None, "s_wait_loadcnt"),
+    ("early_scalar_load", MissingWait, "s_not_b32", 0, None, "s_wait_kmcnt"),
+    ("early_shuffle", MissingWait, "v_not_b32", 0, None, "s_wait_dscnt"),
+    ("read_inside_split_barrier", Uninitialised, "global_store", 0, Some(0), "memory that nothing wrote"),
+    ("skipped_barrier", Barrier, "s_barrier_wait", 0, None, "wave 1 has ended"),
+];
+
+const ON_GFX11: &[Expected] = &[
+    ("early_global_load", MissingWait, "v_add_nc_u32", 0, None, "s_waitcnt vmcnt"),
+    ("early_scalar_load", MissingWait, "s_not_b32", 0, None, "s_waitcnt lgkmcnt(0)"),
+    ("early_shuffle", MissingWait, "v_not_b32", 0, None, "s_waitcnt lgkmcnt"),
+    ("skipped_barrier", Barrier, "s_barrier", 0, None, "wave 1 has ended"),
+    ("unreplicated_factor", Unreplicated, "v_wmma", 0, Some(16), "both half-waves"),
+    ("early_product", Hazard, "v_wmma", 0, None, "v_nop"),
+    ("early_exponential", Hazard, "v_add_f32", 0, None, "s_waitcnt_depctr"),
+    ("exponential_five_back", Hazard, "v_add_f32", 0, None, "s_waitcnt_depctr"),
+    ("exponential_behind_another", Hazard, "v_add_f32", 0, None, "s_waitcnt_depctr"),
+];
+
+/// A device of each family, with the faults that it knows.
+fn gpus() -> [(Gpu, Vec<Expected>); 2] {
+    [(Build::Plain, ON_GFX12), (Build::Rdna3, ON_GFX11)]
+        .map(|(build, own)| (Gpu::new(&object("broken", build)), [FAULTS, own].concat()))
+}
 
 fn fault(gpu: &mut Gpu, kernel: &str) -> Option<Fault> {
     gpu.options.step_limit = 10_000;
@@ -46,52 +69,66 @@ fn fault(gpu: &mut Gpu, kernel: &str) -> Option<Fault> {
 
 #[test]
 fn each_fault_is_reported_at_its_place() {
-    let mut gpu = Gpu::with("broken");
-    assert_eq!(gpu.module.object().kernels().len(), 2 * FAULTS.len());
-    for &(name, kind, mnemonic, wave, lane, words) in FAULTS {
-        let kernel = format!("broken_{name}");
-        let fault = fault(&mut gpu, &kernel).unwrap_or_else(|| panic!("{kernel} passed"));
-        assert_eq!((fault.kind, &fault.kernel, fault.wave, fault.lane), (kind, &kernel, wave, lane), "{fault}");
-        let listed = gpu.module.object().listing().find(|listed| listed.address == fault.address).unwrap();
-        assert!(listed.mnemonic.starts_with(mnemonic) && listed.mnemonic == fault.instruction, "{fault}");
-        assert!(fault.to_string().contains(words), "{fault}");
+    for (mut gpu, faults) in gpus() {
+        assert_eq!(gpu.module.object().kernels().len(), 2 * faults.len());
+        for &(name, kind, mnemonic, wave, lane, words) in &faults {
+            let kernel = format!("broken_{name}");
+            let fault = fault(&mut gpu, &kernel).unwrap_or_else(|| panic!("{kernel} passed"));
+            assert_eq!((fault.kind, &fault.kernel, fault.wave, fault.lane), (kind, &kernel, wave, lane), "{fault}");
+            let listed = gpu.module.object().listing().find(|listed| listed.address == fault.address).unwrap();
+            assert!(listed.mnemonic.starts_with(mnemonic) && listed.mnemonic == fault.instruction, "{fault}");
+            assert!(fault.to_string().contains(words), "{fault}");
+        }
     }
 }
 
 #[test]
 fn no_wave_order_hides_a_fault_or_invents_one() {
-    let mut gpu = Gpu::with("broken");
-    for shuffle in (0..20).map(Some).chain([None]) {
-        gpu.options.shuffle = shuffle;
-        for (name, ..) in FAULTS {
-            assert_eq!(fault(&mut gpu, &format!("sound_{name}")), None, "seed {shuffle:?}");
-            assert!(fault(&mut gpu, &format!("broken_{name}")).is_some(), "{name}, seed {shuffle:?}");
+    for (mut gpu, faults) in gpus() {
+        for shuffle in (0..20).map(Some).chain([None]) {
+            gpu.options.shuffle = shuffle;
+            for (name, ..) in &faults {
+                assert_eq!(fault(&mut gpu, &format!("sound_{name}")), None, "seed {shuffle:?}");
+                assert!(fault(&mut gpu, &format!("broken_{name}")).is_some(), "{name}, seed {shuffle:?}");
+            }
         }
     }
 }
 
 #[test]
 fn races_are_found_by_their_own_check_in_both_directions() {
-    let mut gpu = Gpu::with("broken");
-    gpu.options.checks = Checks { races: true, ..Checks::NONE };
-    for name in ["missing_fence", "overwrite_while_read", "shared_byte", "read_inside_split_barrier"] {
-        let mut waves = [false; 2];
-        for seed in 0..40 {
-            gpu.options.shuffle = Some(seed);
-            let fault = fault(&mut gpu, &format!("broken_{name}")).unwrap();
-            assert_eq!(fault.kind, LdsRace, "{fault}");
-            waves[fault.wave as usize] = true;
+    for (mut gpu, _) in gpus() {
+        let split = (gpu.module.object().chip().family() == Family::Gfx12).then_some("read_inside_split_barrier");
+        gpu.options.checks = Checks { races: true, ..Checks::NONE };
+        for name in ["missing_fence", "overwrite_while_read", "shared_byte"].into_iter().chain(split) {
+            let mut waves = [false; 2];
+            for seed in 0..40 {
+                gpu.options.shuffle = Some(seed);
+                let fault = fault(&mut gpu, &format!("broken_{name}")).unwrap();
+                assert_eq!(fault.kind, LdsRace, "{fault}");
+                waves[fault.wave as usize] = true;
+            }
+            assert_eq!(waves, [true; 2], "the seeds never change who comes second in {name}");
         }
-        assert_eq!(waves, [true; 2], "the seeds never change who comes second in {name}");
     }
 }
 
 #[test]
 fn with_the_checks_off_only_the_fixed_ones_remain() {
-    let mut gpu = Gpu::with("broken");
-    gpu.options.checks = Checks::NONE;
-    for &(name, kind, ..) in FAULTS {
-        let expected = Some(kind).filter(|kind| !matches!(kind, Uninitialised | MissingWait | LdsRace | Barrier));
-        assert_eq!(fault(&mut gpu, &format!("broken_{name}")).map(|fault| fault.kind), expected, "{name}");
+    for (mut gpu, faults) in gpus() {
+        gpu.options.checks = Checks::NONE;
+        for &(name, kind, ..) in &faults {
+            let expected = Some(kind).filter(|kind| {
+                !matches!(kind, Uninitialised | MissingWait | LdsRace | Barrier | Hazard | Unreplicated)
+            });
+            assert_eq!(fault(&mut gpu, &format!("broken_{name}")).map(|fault| fault.kind), expected, "{name}");
+        }
     }
+}
+
+#[test]
+fn rdna35_has_the_matrix_hazard_but_not_the_transcendental_one() {
+    let mut gpu = Gpu::new(&object("broken", Build::Rdna35));
+    assert_eq!(fault(&mut gpu, "broken_early_exponential"), None);
+    assert_eq!(fault(&mut gpu, "broken_early_product").unwrap().kind, Hazard);
 }

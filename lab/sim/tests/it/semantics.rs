@@ -91,6 +91,21 @@ fn rare_opcodes() {
     compare("opcodes", Build::Plain, 12);
 }
 
+#[test]
+fn integers_on_gfx11() {
+    compare("integers", Build::Rdna3, 40);
+}
+
+#[test]
+fn floats_on_gfx11() {
+    [Build::Rdna3, Build::Rdna35].into_iter().for_each(|build| compare("floats", build, 28));
+}
+
+#[test]
+fn opcodes_of_gfx11_alone() {
+    compare("gfx11", Build::Rdna3, 4);
+}
+
 /// The choice of host instructions is made once for a process.
 #[test]
 fn the_portable_code_gives_the_same_results() {

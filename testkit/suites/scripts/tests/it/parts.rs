@@ -76,8 +76,11 @@ fn the_test_on_captures_reads_as_skipped_unless_it_is_required() {
     }
     machine.run(".ci/run").assert(0, &["skipped: the test on AMD's"]);
     machine.run("mkdir ../shared; .ci/run").assert(1, &["no WMMA captures in ../shared"]);
-    let outcome = machine.run("mkdir -p ../shared/vectors/gfx1201-wmma; .ci/run");
-    outcome.assert(0, &["--ignored"]).assert_lacks(&["skipped"]);
+    machine
+        .run("mkdir -p ../shared/vectors/gfx1201-wmma; .ci/run")
+        .assert(1, &["captures in ../shared/vectors/gfx1100"]);
+    let outcome = machine.run("mkdir -p ../shared/vectors/gfx1100-wmma; .ci/run");
+    outcome.assert(0, &["--ignored", "equals_a_gfx1201", "equals_a_gfx1100"]).assert_lacks(&["skipped"]);
 }
 
 #[test]
