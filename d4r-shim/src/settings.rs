@@ -99,7 +99,10 @@ pub fn pixel_kernels(target: Target) -> Result<PathBuf> {
     let folders = [absolute(variable::ZLUDA_NATIVE_DIR, all.native_dir)?, own_folder().map(|own| own.native())];
     let files: Vec<_> =
         folders.iter().flatten().map(|folder| folder.join(target.to_string()).join(d4r_pixel::CODE_OBJECT)).collect();
-    let missing = || Failure::platform(format!("there are no pixel kernels for {target}; looked for {files:?}"));
+    let missing = || {
+        let advice = "if this card is new to the game, run `d4r install` again";
+        Failure::platform(format!("there are no pixel kernels for {target}; {advice}; looked for {files:?}"))
+    };
     files.iter().find(|file| file.is_file()).cloned().ok_or_else(missing)
 }
 

@@ -131,7 +131,7 @@ fn a_hip_with_no_luid_is_matched_by_pci_address() {
         call!(MinHook::apply_queued()).unwrap();
         let unsupported = Status::FEATURE_NOT_SUPPORTED;
         for (bus, status, words) in [
-            (3, unsupported, "no RDNA4 card"),
+            (3, unsupported, "RDNA2 is not supported"),
             (9, unsupported, "is not a card"),
             (5, OK, "(stand-in 2)"),
             (0, OK, "(stand-in 1)"),

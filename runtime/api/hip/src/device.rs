@@ -84,10 +84,10 @@ impl fmt::Display for Device {
     }
 }
 
-/// The first gfx1201, or else the first gfx1200. Device 0 is often a processor's built-in graphics.
+/// The first device of the best supported target. Device 0 is often a processor's built-in graphics.
 pub(crate) fn choose(devices: Vec<Device>) -> Result<Device, Error> {
-    let first = |target| devices.iter().find(|device| device.target() == Some(target));
-    match first(Target::GFX1201).or_else(|| first(Target::GFX1200)) {
+    let first = |&target| devices.iter().find(|device| device.target() == Some(target));
+    match Target::SUPPORTED.iter().find_map(first) {
         Some(device) => Ok(device.clone()),
         None if devices.is_empty() => Err(Error::NoDevice),
         None => Err(Error::Unsupported(devices)),
@@ -112,12 +112,24 @@ mod tests {
     fn the_first_of_the_best_target_is_chosen() {
         assert_eq!(chosen(&["gfx1036", "unheard-of", "gfx1200", "gfx1201:xnack-", "gfx1201"]).unwrap(), 3);
         assert_eq!(chosen(&["gfx1036", "gfx1200"]).unwrap(), 1);
+        assert_eq!(chosen(&["gfx1100", "gfx1200"]).unwrap(), 1);
+        assert_eq!(chosen(&["gfx1103", "gfx1150", "gfx1102"]).unwrap(), 2);
+        for laptop in ["gfx1103", "gfx1150", "gfx1151"] {
+            assert_eq!(chosen(&["gfx1030", laptop]).unwrap(), 1);
+        }
     }
 
     #[test]
-    fn the_marketing_name_does_not_count() {
-        let error = chosen(&["gfx1100", "gfx1250"]).unwrap_err().to_string();
-        assert!(error.contains("(gfx1100, ") && error.contains("(gfx1250, "), "{error}");
+    fn each_card_is_refused_for_its_target_whatever_its_name() {
+        let error = chosen(&["gfx1031", "gfx1010", "gfx1250", "unheard-of"]).unwrap_err().to_string();
+        for words in [
+            "(gfx1031, PCI 0000:00:00): RDNA2 is not supported, as it lacks the matrix instructions",
+            "(gfx1010, PCI 0000:00:00): cards before RDNA3 are not",
+            "(gfx1250, PCI 0000:00:00): this chip is not",
+            "(unheard-of, PCI 0000:00:00)",
+        ] {
+            assert!(error.contains(words), "{error}");
+        }
         assert!(matches!(chosen(&[]), Err(Error::NoDevice)));
     }
 }

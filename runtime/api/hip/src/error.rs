@@ -51,7 +51,7 @@ pub enum Error {
     #[error("HIP finds no device; check that AMD's display driver is installed")]
     NoDevice,
     /// HIP sees only these cards.
-    #[error("no RDNA4 card (gfx1201 or gfx1200); HIP finds {}", list(.0))]
+    #[error("no RDNA3 or RDNA4 card that d4r supports; HIP finds {}", list(.0))]
     Unsupported(Vec<Device>),
     /// The bytes are not a whole code object.
     #[error("not an AMDGPU code object: {0}")]
@@ -80,5 +80,9 @@ pub enum Error {
 }
 
 fn list(devices: &[Device]) -> String {
-    devices.iter().map(Device::to_string).collect::<Vec<_>>().join(", ")
+    let refused = |device: &Device| match device.target().and_then(crate::Target::refusal) {
+        Some(reason) => format!("{device}: {reason}"),
+        None => device.to_string(),
+    };
+    devices.iter().map(refused).collect::<Vec<_>>().join("; ")
 }

@@ -150,7 +150,7 @@ impl Runtime {
         }
     }
 
-    /// The device that DLSS runs on: the first gfx1201, or else the first gfx1200.
+    /// The device that DLSS runs on: the first of the earliest target in [`crate::Target::SUPPORTED`].
     pub fn dlss_device(&self) -> Result<Device, Error> {
         device::choose(self.true_devices()?)
     }

@@ -16,6 +16,22 @@ impl Target {
     /// The RX 9070 series.
     pub const GFX1201: Self = Self { family: 12, minor: 0, stepping: 1 };
 
+    /// The targets that DLSS runs on, in the order of choice: RDNA4, RDNA3's cards, and then built-in graphics.
+    pub const SUPPORTED: &[Self] = &[
+        Self::GFX1201,
+        Self::GFX1200,
+        Self::gfx11(0, 0),
+        Self::gfx11(0, 1),
+        Self::gfx11(0, 2),
+        Self::gfx11(5, 1),
+        Self::gfx11(5, 0),
+        Self::gfx11(0, 3),
+    ];
+
+    const fn gfx11(minor: u8, stepping: u8) -> Self {
+        Self { family: 11, minor, stepping }
+    }
+
     /// Reads a `gcnArchName`, such as `gfx1201` or `gfx90a:sramecc+:xnack-`: a decimal family, two hexadecimal
     /// digits, and features that do not matter here.
     pub fn parse(arch_name: &str) -> Option<Self> {
@@ -31,6 +47,16 @@ impl Target {
     /// The generation: 9 is Vega and CDNA, 10 is RDNA1 and 2, 11 is RDNA3, 12 is RDNA4.
     pub fn family(self) -> u8 {
         self.family
+    }
+
+    /// Why DLSS does not run on it, or `None` if it does.
+    pub fn refusal(self) -> Option<&'static str> {
+        match (self.family, self.minor) {
+            _ if Self::SUPPORTED.contains(&self) => None,
+            (10, 3) => Some("RDNA2 is not supported, as it lacks the matrix instructions that d4r's networks need"),
+            (..=10, _) => Some("cards before RDNA3 are not supported, as they lack its matrix instructions"),
+            _ => Some("this chip is not supported, as d4r has no kernels for it"),
+        }
     }
 
     /// Lanes in a compute wave. HIP is not asked: its attribute numbers move between releases, and one for the wave

@@ -108,11 +108,19 @@ fn no_device_fails() {
 }
 
 #[test]
-fn an_older_card_fails_whatever_its_name() {
+fn rdna2_fails_whatever_its_name() {
     assert_fails(
-        machine().env("STANDIN_HIP_DEVICES", "gfx1100"),
-        "HIP finds AMD Radeon RX 9070 XT (stand-in 0) (gfx1100",
+        machine().env("STANDIN_HIP_DEVICES", "gfx1030"),
+        "HIP finds AMD Radeon RX 9070 XT (stand-in 0) (gfx1030, PCI 0001:03:1f): RDNA2 is not supported",
     );
+}
+
+#[test]
+fn an_rdna3_card_is_taken_before_built_in_graphics() {
+    machine().env("STANDIN_HIP_DEVICES", "gfx1103,gfx1101").run(|| {
+        start();
+        assert_logged_once("using AMD Radeon RX 9070 XT (stand-in 1) (gfx1101");
+    });
 }
 
 #[test]
