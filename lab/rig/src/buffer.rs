@@ -49,6 +49,11 @@ impl Buffer {
         DevicePtr(self.allocation.address().0 + self.margins[0] as u64)
     }
 
+    /// Its length in bytes.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
     /// Puts new contents of the same size at the same address.
     pub fn write(&self, bytes: &[u8]) -> Result<()> {
         if bytes.len() != self.size {

@@ -2,17 +2,29 @@
 
 use std::path::Path;
 
-use d4r_model::{Comparison, Vector};
+use d4r_model::{Comparison, Network, Vector};
 
 use crate::device::Device;
 use crate::{Result, Rig};
+
+/// The share of M's bytes that must be equal under gfx11's own matrix sums, which break some ties the other way.
+pub const LEAST_EQUAL_ON_GFX11: f64 = 0.95;
+
+/// Whether a kernel may give this result on the device that has just run it.
+pub fn accepts(comparison: &Comparison, device: &dyn Device) -> bool {
+    if comparison.layer.network() == Network::M && device.has_inexact_sums() {
+        // A byte that was never written is a NaN, and no rounding explains that.
+        return comparison.equal_share() >= LEAST_EQUAL_ON_GFX11 && comparison.largest_error.is_finite();
+    }
+    comparison.is_acceptable()
+}
 
 /// What a vector runs on.
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
     /// The CPU reference, which must be equal.
     Reference,
-    /// The code objects in a folder, which must be equal for M and within the limits for K.
+    /// The code objects in a folder, whose result [`accepts`] judges.
     Kernels(&'a dyn Device, &'a Path),
 }
 
@@ -39,7 +51,7 @@ impl Subject<'_> {
         let comparison = Comparison::new(layer, shape, &stored.map_or_else(|| vector.expected(), Ok)?, &found)?;
         let passed = match self {
             Self::Reference => comparison.is_equal(),
-            Self::Kernels(..) => comparison.is_acceptable(),
+            Self::Kernels(device, _) => accepts(&comparison, device),
         };
         if passed && has_files {
             vector.expected()?;

@@ -4,21 +4,27 @@ use std::path::Path;
 
 use d4r_hip::native;
 use d4r_model::{Case, Layer, Network, Shape, TubeFlags};
-use d4r_sim::{Class, CodeObject, Counts, Kernel, Options};
+use d4r_sim::{Class, CodeObject, Counts, Family, Kernel, Options, Pipes};
 
 use crate::device::Simulator;
 use crate::{NativeKernel, Operands, Result};
 
 /// Three windows each way, so that the middle one touches no edge.
-const SHAPE: Shape = Shape::new(24, 24, 0, 0);
-const MIDDLE: [u32; 3] = [1, 1, 0];
-const SEED: u64 = 1;
+pub(crate) const SHAPE: Shape = Shape::new(24, 24, 0, 0);
+pub(crate) const MIDDLE: [u32; 3] = [1, 1, 0];
+pub(crate) const SEED: u64 = 1;
 
 const MULTIPLY_ADDS_IN_A_WMMA: usize = 16 * 16 * 16;
 
-/// The cycles of one window's matrix work alone.
+/// [`limit_cycles_on`] gfx12.
 pub fn limit_cycles(layer: Layer) -> u64 {
-    let cycles = |multiply_adds: usize, class: Class| (multiply_adds / MULTIPLY_ADDS_IN_A_WMMA) as u64 * class.cycles();
+    limit_cycles_on(layer, Family::Gfx12)
+}
+
+/// The cycles of one window's matrix work alone.
+pub fn limit_cycles_on(layer: Layer, family: Family) -> u64 {
+    let cycles =
+        |multiply_adds: usize, class: Class| (multiply_adds / MULTIPLY_ADDS_IN_A_WMMA) as u64 * class.cycles_on(family);
     match layer {
         Layer::K(layer) => cycles(layer.multiply_adds(), Class::Wmma),
         Layer::M(layer) => {
@@ -39,17 +45,24 @@ pub struct Measured {
 }
 
 impl Measured {
-    /// The busiest pipe's cycles.
-    pub fn cycles(&self) -> u64 {
-        self.counts.pipes().busiest()
+    /// The family that the kernel is built for.
+    pub fn family(&self) -> Family {
+        self.kernel.chip().family()
     }
 
-    /// How many of its waves fit each SIMD of an RDNA4 card. A work-group processor has 128 KiB of LDS and four SIMDs,
-    /// each with 16 wave slots and 1536 registers, which are given out 24 at a time.
+    /// The cycles of each pipe.
+    pub fn pipes(&self) -> Pipes {
+        self.counts.pipes_on(self.family())
+    }
+
+    /// The busiest pipe's cycles.
+    pub fn cycles(&self) -> u64 {
+        self.pipes().busiest()
+    }
+
+    /// How many of its waves fit each SIMD of the chip that it is built for.
     pub fn waves_per_simd(&self) -> f64 {
-        let by_registers = (1536 / self.kernel.vgprs.max(1).next_multiple_of(24)).min(16);
-        let groups =
-            (4 * by_registers / self.waves).min((128 << 10) / self.kernel.lds_bytes.max(1).next_multiple_of(1024));
+        let groups = self.kernel.chip().resident_groups(self.waves, self.kernel.vgprs, self.kernel.lds_bytes);
         f64::from(groups * self.waves) / 4.0
     }
 }
@@ -81,7 +94,7 @@ impl LayerCost {
         let preparation = native.prepare(&launch.parameters)?.then(|| simulator.take_counts());
         native.launch_prepared(launch.geometry, &launch.parameters)?;
         let mean = divided(simulator.take_counts(), SHAPE.windows());
-        let mean_cycles = mean.pipes().busiest();
+        let mean_cycles = mean.pipes_on(simulator.family().expect("a code object was loaded")).busiest();
         let window = if native.rules().has_own_grid() {
             mean
         } else {
@@ -112,9 +125,14 @@ impl LayerCost {
         })
     }
 
-    /// The window's cycles over [`limit_cycles`].
+    /// [`limit_cycles_on`] the kernel's family.
+    pub fn limit_cycles(&self) -> u64 {
+        limit_cycles_on(self.layer, self.window.family())
+    }
+
+    /// The window's cycles over that.
     pub fn ratio(&self) -> f64 {
-        self.window.cycles() as f64 / limit_cycles(self.layer) as f64
+        self.window.cycles() as f64 / self.limit_cycles() as f64
     }
 }
 
@@ -148,7 +166,7 @@ impl FrameCost {
         for step in &frame {
             let cost = layers.iter().find(|cost| cost.layer == step.layer)?;
             sums.cycles += step.shape.windows() * cost.window.cycles();
-            sums.limit_cycles += step.shape.windows() * limit_cycles(step.layer);
+            sums.limit_cycles += step.shape.windows() * cost.limit_cycles();
             // A layer that runs more than once has other weights each time, so a key is not counted on there.
             let is_spared = cost.keyed && frame.iter().filter(|other| other.layer == step.layer).count() == 1;
             sums.preparation_cycles += cost.preparation.as_ref().filter(|_| !is_spared).map_or(0, Measured::cycles);

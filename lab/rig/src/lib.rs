@@ -6,6 +6,7 @@
 //! | run a layer on inputs of one's own | [`Rig::run`] |
 //! | launch again on the same buffers, or with tube flags | [`Operands`], [`Buffer`], [`Launch`], [`Rig::launch`] |
 //! | run a frame's launches on shared buffers | [`compare_chain`] |
+//! | estimate a launch's time on a card | [`estimate::LayerTrace`] |
 //! | run any other kernel | [`device::Device`] |
 //!
 //! ```no_run
@@ -28,6 +29,7 @@ pub mod check;
 pub mod cost;
 pub mod device;
 mod error;
+pub mod estimate;
 mod native;
 mod rig;
 

@@ -13,5 +13,5 @@ pub mod supplies;
 
 pub use d4r_rig::{
     Buffer, ChainedResult, Error, Launch, NativeKernel, Operands, Result, Rig, bench, capture, check, compare_chain,
-    cost, device, poison,
+    cost, device, estimate, poison,
 };

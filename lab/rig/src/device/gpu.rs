@@ -19,7 +19,7 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// Loads the HIP that the environment names, and selects its RDNA4 card for this thread.
+    /// Loads the HIP that the environment names, and selects its card for DLSS for this thread.
     pub fn open() -> Result<Self> {
         let runtime = Runtime::load(&d4r_hip::root_from_env()?)?;
         let identity = runtime.dlss_device()?;
@@ -69,6 +69,10 @@ impl Device for Gpu {
 
     fn checks_bounds(&self) -> bool {
         false
+    }
+
+    fn has_inexact_sums(&self) -> bool {
+        self.identity.target().is_some_and(|target| target.family() == 11)
     }
 }
 

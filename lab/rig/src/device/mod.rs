@@ -20,6 +20,11 @@ pub trait Device {
 
     /// Whether it reports every access outside an allocation, which a guard would only hide.
     fn checks_bounds(&self) -> bool;
+
+    /// Whether the code that it loaded last gets gfx11's own matrix sums, which miss even where f32 could be exact.
+    fn has_inexact_sums(&self) -> bool {
+        false
+    }
 }
 
 /// Device memory, which is freed on drop. A copy waits for the launches before it.

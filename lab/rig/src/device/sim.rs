@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use d4r_hip::{DevicePtr, Geometry};
-use d4r_sim::{CodeObject, Counts, MatrixMode, Module, Options};
+use d4r_sim::time::Trace;
+use d4r_sim::{CodeObject, Counts, Family, MatrixMode, Module, Options};
 
 use super::{Allocation, Device, Program};
 use crate::Result;
@@ -17,6 +18,11 @@ struct Machine {
     device: d4r_sim::Device,
     options: Options,
     counts: Counts,
+    /// Of the latest code object.
+    family: Option<Family>,
+    /// While launches are traced, the streamed buffers.
+    streamed: Option<Vec<d4r_sim::Allocation>>,
+    trace: Option<(Trace, u64)>,
 }
 
 impl Simulator {
@@ -27,7 +33,8 @@ impl Simulator {
 
     /// A simulator with any options.
     pub fn with_options(options: Options) -> Self {
-        Self(Rc::new(RefCell::new(Machine { device: d4r_sim::Device::new(), options, counts: Counts::default() })))
+        let (device, counts) = (d4r_sim::Device::new(), Counts::default());
+        Self(Rc::new(RefCell::new(Machine { device, options, counts, family: None, streamed: None, trace: None })))
     }
 
     /// Replaces the options for later launches.
@@ -39,6 +46,22 @@ impl Simulator {
     pub fn take_counts(&self) -> Counts {
         std::mem::take(&mut self.0.borrow_mut().counts)
     }
+
+    pub(crate) fn family(&self) -> Option<Family> {
+        self.0.borrow().family
+    }
+
+    /// The trace of the last launch that `launch` makes, if it makes one, and that launch's work-groups.
+    pub(crate) fn trace(
+        &self,
+        streamed: &[d4r_sim::Allocation],
+        launch: impl FnOnce() -> Result<()>,
+    ) -> Result<Option<(Trace, u64)>> {
+        self.0.borrow_mut().streamed = Some(streamed.into());
+        let (launched, machine) = (launch(), &mut *self.0.borrow_mut());
+        machine.streamed = None;
+        launched.map(|()| machine.trace.take())
+    }
 }
 
 impl Device for Simulator {
@@ -48,12 +71,18 @@ impl Device for Simulator {
     }
 
     fn load(&self, image: Vec<u8>) -> Result<Box<dyn Program>> {
-        let module = self.0.borrow_mut().device.load(&CodeObject::parse(&image)?)?;
+        let (object, machine) = (CodeObject::parse(&image)?, &mut *self.0.borrow_mut());
+        machine.family = Some(object.chip().family());
+        let module = machine.device.load(&object)?;
         Ok(Box::new(Loaded { simulator: self.clone(), module }))
     }
 
     fn checks_bounds(&self) -> bool {
         true
+    }
+
+    fn has_inexact_sums(&self) -> bool {
+        self.family() == Some(Family::Gfx11) && self.0.borrow().options.matrix == MatrixMode::Hardware
     }
 }
 
@@ -100,6 +129,17 @@ impl Program for Loaded {
     fn launch(&self, name: &str, geometry: Geometry, arguments: &[u8]) -> Result<()> {
         let machine = &mut *self.simulator.0.borrow_mut();
         let options = Options { dynamic_lds_bytes: geometry.shared_bytes, ..machine.options.clone() };
+        if let Some(streamed) = &machine.streamed {
+            let trace = machine.device.trace(
+                &self.module,
+                name,
+                [geometry.grid, geometry.block],
+                arguments,
+                streamed,
+                &options,
+            )?;
+            machine.trace = Some((trace, geometry.grid.iter().copied().map(u64::from).product()));
+        }
         machine.counts +=
             &machine.device.launch(&self.module, name, geometry.grid, geometry.block, arguments, &options)?;
         Ok(())

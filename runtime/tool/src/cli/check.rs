@@ -10,7 +10,8 @@ use d4r_model::{Comparison, Mismatch, Network, Profile, Vector};
 use serde_json::{Value, json};
 
 use super::options::{Format, Kernels, Layers, Simulation, write_json};
-use crate::check::{Subject, Verdict};
+use crate::check::{LEAST_EQUAL_ON_GFX11, Subject, Verdict};
+use crate::device::MatrixMode;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -29,8 +30,11 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     vectors: Option<PathBuf>,
     /// What runs the cases
-    #[arg(long)]
-    on: On,
+    #[arg(long, required_unless_present = "captures")]
+    on: Option<On>,
+    /// Run AMD's captures of matrix instructions in DIR, from a card of `--target`, in the simulator
+    #[arg(long, value_name = "DIR", requires = "target", conflicts_with_all = ["vectors", "kernels", "names", "case", "shuffle"])]
+    captures: Option<PathBuf>,
     #[command(flatten)]
     kernels: Kernels,
     #[command(flatten)]
@@ -48,13 +52,21 @@ pub struct Arguments {
 type Outcome = (Vector, Result<Verdict>);
 
 pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<ExitCode> {
+    let on = arguments.on.unwrap_or(On::Sim);
+    if let Some((folder, chip)) = arguments.captures.as_ref().zip(arguments.simulation.target) {
+        if on != On::Sim {
+            return Err(Error::Usage("`--captures` runs only in the simulator".into()));
+        }
+        let matrix = arguments.simulation.matrix.unwrap_or(MatrixMode::Hardware);
+        return super::captures::run(folder, chip, matrix, arguments.format, out);
+    }
     let mut vectors = arguments.vectors.as_deref().map_or_else(|| Ok(Vector::built_in()), Vector::read_set)?;
     let text = arguments.case.as_deref().unwrap_or_default();
     vectors.retain(|vector| arguments.layers.includes(vector.case.layer()) && vector.name.contains(text));
     if vectors.is_empty() {
         return Err(Error::Usage("no case of the set matches `--layer` and `--case`".into()));
     }
-    let device = match arguments.on {
+    let device = match on {
         On::Reference => arguments.simulation.refuse().map(|()| None)?,
         on => Some(arguments.simulation.open(on == On::Gpu, &arguments.kernels)?),
     };
@@ -72,11 +84,17 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<ExitCode> {
         }
     }
     let failed = outcomes.iter().filter(|outcome| !passed(outcome)).count();
+    let least_equal =
+        if device.is_some_and(|(device, _)| device.has_inexact_sums()) { LEAST_EQUAL_ON_GFX11 } else { 1.0 };
     match arguments.format {
-        Format::Text => write_summary(out, &outcomes)?,
+        Format::Text => write_summary(out, &outcomes, least_equal)?,
         Format::Json => {
             let cases: Vec<_> = outcomes.iter().map(case_json).collect();
-            write_json(out, &json!({"format": 1, "passed": cases.len() - failed, "failed": failed, "cases": cases}))?;
+            let passed = cases.len() - failed;
+            write_json(
+                out,
+                &json!({"format": 1, "passed": passed, "failed": failed, "m_least_equal": least_equal, "cases": cases}),
+            )?;
         }
     }
     if failed == 0 {
@@ -125,7 +143,7 @@ fn write_case(out: &mut dyn Write, outcome @ (vector, verdict): &Outcome) -> io:
     Ok(())
 }
 
-fn write_summary(out: &mut dyn Write, outcomes: &[Outcome]) -> io::Result<()> {
+fn write_summary(out: &mut dyn Write, outcomes: &[Outcome], least_equal: f64) -> io::Result<()> {
     for network in [Network::K, Network::M] {
         let cases: Vec<_> = outcomes.iter().filter(|(vector, _)| vector.case.layer().network() == network).collect();
         if cases.is_empty() {
@@ -137,6 +155,15 @@ fn write_summary(out: &mut dyn Write, outcomes: &[Outcome]) -> io::Result<()> {
             let Ok(Verdict { comparison, .. }) = verdict else { continue };
             shares.entry(vector.case.profile()).or_default().push(comparison.equal_share());
             (psnr, error) = (psnr.min(comparison.psnr()), f64::max(error, comparison.largest_error / comparison.peak));
+        }
+        if let Some(lowest) =
+            shares.values().flatten().copied().reduce(f64::min).filter(|_| network == Network::M && least_equal < 1.0)
+        {
+            let (lowest, needed) = (percent(lowest), least_equal * 100.0);
+            writeln!(
+                out,
+                "  lowest share of equal bytes {lowest}; gfx11's matrix sums are inexact, so {needed}% are enough"
+            )?;
         }
         if network == Network::K && !shares.is_empty() {
             writeln!(out, "  lowest PSNR {psnr:.1} dB, largest error {error:.6} of the peak")?;

@@ -55,7 +55,7 @@ pub fn run(arguments: Arguments, input: &mut dyn BufRead, out: &mut dyn Write) -
         true => ACTIONS[guide.choose("d4r is installed there. What now?", &ACTIONS.map(|(words, _)| words))?].1,
         false => Action::Install,
     };
-    let mut search = Search::default().with_memory();
+    let mut search = Search::default().with_memory().with_cards();
     match action {
         Action::Check => return guide.check(&game),
         Action::Remove => return guide.carry_out(&Plan::uninstall(&game)?, "Remove d4r?").map(|_| ExitCode::SUCCESS),

@@ -31,7 +31,7 @@ pub struct Install {
 pub fn install(Install { target, search, choices }: Install, out: &mut dyn Write) -> Result<ExitCode> {
     let game = Game::find(&target.game)?;
     let done = format!("Installed in {0}\nNext: d4r doctor --game \"{0}\"", game.folder.display());
-    run(&Plan::install_with(&game, &choices, &search.with_memory())?, &target, &done, out)
+    run(&Plan::install_with(&game, &choices, &search.with_memory().with_cards())?, &target, &done, out)
 }
 
 pub fn uninstall(target: &Uninstall, out: &mut dyn Write) -> Result<ExitCode> {

@@ -1,8 +1,10 @@
 //! The command line. Results go to standard output, and errors to standard error.
 
 mod bench;
+mod captures;
 mod check;
 mod cost;
+mod estimate;
 mod explorer;
 mod games;
 mod guide;
@@ -18,6 +20,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::install::cards;
 use crate::{Error, Result, doctor};
 
 /// Tests this machine, installs d4r into a game, and works on d4r's native kernels
@@ -45,7 +48,7 @@ enum Command {
     Uninstall(install::Uninstall),
     /// Run a K or M vector set on the CPU reference, the simulator or a card
     Check(check::Arguments),
-    /// Show each layer's resources and modelled issue cycles
+    /// Show each layer's resources and modelled cycles, and estimate its time on a card
     Cost(cost::Arguments),
     /// Time the layers on a card
     Bench(bench::Arguments),
@@ -56,6 +59,8 @@ enum Command {
     Ptx(ptx::Command),
     /// List a library's PTX modules, and write d4r-kernels.txt for its K and M layers
     Scan(scan::Arguments),
+    #[command(name = cards::SUBCOMMAND, hide = true)]
+    ListCards { hip: PathBuf },
 }
 
 /// Runs the command that the process's arguments name.
@@ -97,5 +102,6 @@ fn run(arguments: Arguments, out: &mut dyn Write) -> Result<ExitCode> {
         Command::Replay(arguments) => replay::run(&arguments, out),
         Command::Ptx(command) => ptx::run(&command, out),
         Command::Scan(arguments) => scan::run(&arguments, out),
+        Command::ListCards { hip } => cards::list(&hip, out).map(|()| ExitCode::SUCCESS),
     }
 }

@@ -1,13 +1,17 @@
 //! Options that several commands share.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use d4r_hip::{Target, native};
+use d4r_hip::native;
 use d4r_model::Layer;
+use d4r_sim::Chip;
 
 use crate::device::{Device, Gpu, MatrixMode, Simulator};
+use crate::estimate::Card;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -26,6 +30,26 @@ pub fn picture_size(text: &str) -> Result<[u32; 2], String> {
     size.ok_or_else(|| "expected a size such as 2560x1440, from 128 to 8192 each way".into())
 }
 
+pub fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}
+
+/// A cell of a table of times.
+pub fn optional_ms(milliseconds: Option<f64>) -> String {
+    milliseconds.map_or("-".into(), |ms| format!("{ms:.4}"))
+}
+
+pub fn card_name(name: &str) -> Result<Card, String> {
+    Card::named(name)
+        .ok_or_else(|| format!("the cards are {}", Vec::from_iter(Card::ALL.iter().map(|card| card.name)).join(", ")))
+}
+
+pub fn chip_name(name: &str) -> Result<Chip, String> {
+    Chip::named(name).ok_or_else(|| {
+        format!("the simulator runs {}", Vec::from_iter(Chip::ALL.iter().map(|chip| chip.name())).join(", "))
+    })
+}
+
 #[derive(Args)]
 pub struct Kernels {
     /// The folder with NAME.hsaco [default: this dist's folder for the target]
@@ -34,12 +58,16 @@ pub struct Kernels {
 }
 
 impl Kernels {
-    /// The folder for a card, or for the simulator if there is none.
-    pub fn folder(&self, gpu: Option<&Gpu>) -> Result<PathBuf> {
+    /// The folder for a card.
+    pub fn on(&self, gpu: &Gpu) -> Result<PathBuf> {
+        self.folder(gpu.identity().target().expect("DLSS's card has a target"))
+    }
+
+    /// The folder for a target.
+    pub fn folder(&self, target: impl Display) -> Result<PathBuf> {
         if let Some(folder) = &self.kernels {
             return Ok(folder.clone());
         }
-        let target = gpu.and_then(|gpu| gpu.identity().target()).unwrap_or(Target::GFX1201);
         let program = std::env::current_exe().unwrap_or_default();
         let folder = program.ancestors().nth(2).map(|dist| dist.join("kernels").join(target.to_string()));
         let missing =
@@ -52,7 +80,10 @@ impl Kernels {
 pub struct Simulation {
     /// How the simulator sums a matrix instruction: exact, or as the hardware does [default: exact]
     #[arg(long, value_name = "exact|hardware")]
-    matrix: Option<MatrixMode>,
+    pub matrix: Option<MatrixMode>,
+    /// The chip of `--captures`, or the one whose kernels of this dist the simulator runs [default: gfx1201]
+    #[arg(long, value_name = "CHIP", value_parser = chip_name)]
+    pub target: Option<Chip>,
     /// The seed of the simulator's order of waves and work-groups [default: 1]
     #[arg(long, value_name = "SEED")]
     shuffle: Option<u64>,
@@ -61,8 +92,8 @@ pub struct Simulation {
 impl Simulation {
     /// Fails if any of these options is given, where they could have no effect.
     pub fn refuse(&self) -> Result<()> {
-        if self.matrix.is_some() || self.shuffle.is_some() {
-            return Err(Error::Usage("`--matrix` and `--shuffle` apply only to `--on sim`".into()));
+        if self.matrix.is_some() || self.shuffle.is_some() || self.target.is_some() {
+            return Err(Error::Usage("`--target`, `--matrix` and `--shuffle` apply only to `--on sim`".into()));
         }
         Ok(())
     }
@@ -73,12 +104,12 @@ impl Simulation {
             self.refuse()?;
             let gpu = Gpu::open()?;
             eprintln!("running on {}", gpu.identity());
-            let folder = kernels.folder(Some(&gpu))?;
+            let folder = kernels.on(&gpu)?;
             return Ok((Box::new(gpu), folder));
         }
         Ok((
             Box::new(Simulator::new(self.matrix.unwrap_or_default(), self.shuffle.unwrap_or(1))),
-            kernels.folder(None)?,
+            kernels.folder(self.target.unwrap_or_default())?,
         ))
     }
 }

@@ -76,6 +76,11 @@ impl Hip {
         Ok(Self { root: Some(root), files, warning })
     }
 
+    /// The root of the HIP that the game will use.
+    pub fn root(&self) -> Option<PathBuf> {
+        self.root.clone().or_else(d4r_hip::driver_root)
+    }
+
     pub fn describe(&self) -> String {
         self.root.as_ref().map_or("the one that AMD's driver brings".into(), |root| root.display().to_string())
     }

@@ -6,10 +6,12 @@
 //! | `footprint`, `journal` | the paths that can be ours; the record of those that are, and of what they replaced |
 //! | `game` | the stores' games, and the folder of a game's real executable |
 //! | `options`, `parts`, `hip` | what the user chose, and the file for each part: named, searched for or remembered |
+//! | `cards` | the machine's cards, and so the kernels that it needs |
 //! | `contents` | what an installation holds |
 //! | `plan` | the steps from the folder as it is to the one that is wanted, in an order that can be cut off anywhere |
 //! | `status`, `played` | what an installation is like now, and whether DLSS has run in it |
 
+pub(crate) mod cards;
 mod contents;
 mod footprint;
 mod game;

@@ -34,3 +34,19 @@ fn a_failure_gives_no_time() {
     }
     fixture.run(&format!("{BENCH} --size 4K")).gives(2, &["such as 2560x1440"]);
 }
+
+#[test]
+fn a_batch_gives_one_launchs_time_beside_the_estimate_of_cost() {
+    let fixture = Fixture::new();
+    fixture.kernel_for("gfx1101", dec5(), &[]);
+    let run = |line: &str| fixture.run_with(line, &[("STANDIN_HIP_DEVICES", "gfx1101")]);
+    let [one, five] = [1, 5].map(|batch| run(&format!("{BENCH} --size 128x128 --batch {batch} --format json")).json());
+    let median = |report: &serde_json::Value| report["launches"][0]["median_ms"].as_f64().unwrap();
+    assert!((median(&five) / median(&one) - 1.0).abs() < 0.01 && five["launches"][0]["batch"] == 5, "{one}\n{five}");
+
+    let cost = run("cost --kernels kernels --card 7700xt --size 128x128 --format json").json();
+    assert_eq!(one["estimated_card"], "RX 7700 XT");
+    assert!(one["launches"][0]["estimated_ms"].is_f64());
+    assert_eq!(one["launches"][0]["estimated_ms"], cost["estimate"]["launches"][0]["estimated_ms"]);
+    run(&format!("{BENCH} --size 128x128 --batch 1 --card 9070xt")).gives(0, &["K dec5 has no estimate", "8x8-s02"]);
+}

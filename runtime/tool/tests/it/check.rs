@@ -3,6 +3,7 @@
 use std::fs;
 
 use d4r_model::{Layer, Role, Shape};
+use serde_json::json;
 
 use crate::fixture::{DEVICES, Fixture, Run, case, copied, dec5, tube};
 
@@ -100,4 +101,51 @@ fn every_failure_of_hip_is_reported() {
     }
     fixture.run_with(line, &[("STANDIN_HIP_DEVICES", "gfx1200")]).gives(1, &["hipErrorNoBinaryForGpu"]);
     fixture.run_with(line, &[("D4R_HIP_ROOT", "")]).gives(1, &["set D4R_HIP_ROOT"]);
+}
+
+#[test]
+fn on_gfx11_the_cards_own_sums_may_leave_a_twentieth_of_ms_bytes_off() {
+    let fixture = Fixture::new();
+    fixture.kernel_for("gfx1100", tube(), &[]);
+    let on = |line: &str| {
+        let line = format!("check --vectors set --kernels kernels --on {line}");
+        fixture.run_with(&line, &[("STANDIN_HIP_DEVICES", "gfx1036,gfx1100")])
+    };
+    for (one_in, status) in [(21, 0), (19, 1)] {
+        fixture.set(&[case(tube(), Shape::new(8, 8, 0, 0))], |case| {
+            let mut result = copied(case);
+            result.get_mut(&Role::Output).unwrap().iter_mut().step_by(one_in).for_each(|byte| *byte ^= 0x80);
+            result
+        });
+        on("sim --matrix hardware").gives(status, &["95% are enough"]);
+        on("gpu").gives(status, &["95% are enough"]);
+        assert!(!on("sim --matrix exact").gives(1, &["FAIL"]).out.contains("enough"));
+    }
+
+    // Few bytes are wrong here, but no rounding leaves one unwritten.
+    fixture.kernel_for("gfx1100", tube(), &["SKIP=(x==1&&y==1&&index==1)"]);
+    fixture.set(&[case(tube(), Shape::new(8, 8, 0, 0))], copied);
+    on("gpu").gives(1, &["99.9"]);
+}
+
+#[test]
+fn captures_pass_only_if_every_one_is_equal() {
+    let fixture = Fixture::new();
+    let (zeros, wave) = (["0"; 16].join(" "), |registers| vec![["0"; 32].join(" "); registers]);
+    let line = |d: &str| json!({"a": zeros, "b": zeros, "c": "3c00", "d": d}).to_string() + "\n";
+    let waves =
+        json!([{"instruction": "v_wmma_f16_16x16x16_f16", "a": wave(4), "b": wave(4), "c": wave(4), "d": wave(4)}]);
+    fs::write(fixture.path("set/waves.json"), waves.to_string()).unwrap();
+    for file in ["f32_f16", "f16_f16", "f32_fp8_fp8"] {
+        fs::write(fixture.path(&format!("set/{file}.jsonl")), line("3c00")).unwrap();
+    }
+    fixture.run("check --captures set --target gfx1201").gives(0, &["259 of 259 captures are equal"]);
+
+    fixture.edit("set/f16_f16.jsonl", |bytes| bytes.extend(line("3c01").bytes()));
+    fixture.run("check --captures set --target gfx1201").gives(1, &["line 2: expected 00003c01, found 00003c00"]);
+    let report = fixture.run("check --captures set --target gfx1201 --format json").gives(1, &[]).json();
+    assert_eq!([&report["passed"], &report["failed"]], [259, 1]);
+    fixture.run("check --captures set --target gfx1100").gives(1, &["dot2_f32_f16.jsonl"]);
+    fixture.run("check --captures set --target gfx1030").gives(2, &["the simulator runs gfx1100"]);
+    fixture.run("check --captures set").gives(2, &["--target"]);
 }

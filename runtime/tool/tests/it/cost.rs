@@ -55,3 +55,39 @@ fn a_frames_limit_is_the_published_time_of_an_rx_9070_xt() {
     }
     assert_eq!(FrameCost::new(Network::K, &layers[1..]), None);
 }
+
+#[test]
+fn a_card_adds_an_estimate_beside_the_published_time() {
+    let fixture = Fixture::new();
+    fixture.kernel(dec5(), &[]).kernel(tube(), &["PREP"]);
+    let estimate = |size: &str| {
+        fixture.run(&format!("cost --kernels kernels --card 9070xt --size {size} --format json")).json()["estimate"]
+            .take()
+    };
+    let (usual, large) = (estimate("2560x1440"), estimate("7680x4320"));
+    let ms = |estimate: &serde_json::Value, launch: usize, key: &str| estimate["launches"][launch][key].as_f64();
+    assert_eq!((ms(&usual, 0, "published_ms"), ms(&large, 0, "published_ms")), (Some(0.083), None));
+    assert!(
+        ms(&usual, 0, "estimated_ms") > Some(0.0065) && ms(&large, 1, "estimated_ms") > ms(&usual, 1, "estimated_ms")
+    );
+    // A tube pays for a second launch, its preparation.
+    let [whole, compute, memory, preparation] =
+        ["estimated_ms", "compute_ms", "memory_ms", "preparation_ms"].map(|key| ms(&usual, 1, key).unwrap());
+    assert!(preparation > 0.0065 && (whole - preparation - compute.max(memory) - 0.0065).abs() < 1e-6, "{usual}");
+
+    fixture
+        .run("cost --kernels kernels --card gfx1201 --size 2560x1440")
+        .gives(0, &["0.0830", "estimates from a model"]);
+    fixture.run("cost --kernels kernels --card 780M").gives(2, &["not for the family of the Radeon 780M", "gfx1103"]);
+    fixture.run("cost --kernels kernels --card 4090").gives(2, &["the cards are RX 9070 XT, RX 7900 XTX"]);
+    fixture.run("cost --kernels kernels --size 2560x1440").gives(2, &["--card"]);
+}
+
+#[test]
+fn on_gfx11_a_product_costs_32_cycles_and_rdna2_is_estimated_but_not_supported() {
+    let fixture = Fixture::new();
+    let report = fixture.kernel_for("gfx1103", dec5(), &[]).run("cost --kernels kernels --format json").json();
+    assert_eq!(report["kernels"][0]["limit_cycles"], 32 * (1920 + 512 + 640 + 3200));
+    assert!(!fixture.run("cost --kernels kernels --card 890M").gives(0, &["32 SIMDs"]).out.contains("RDNA2"));
+    fixture.run("cost --kernels kernels --card 6800xt").gives(0, &["does not support RDNA2"]);
+}

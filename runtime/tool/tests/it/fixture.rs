@@ -70,14 +70,18 @@ impl Fixture {
         self.path(&format!("kernels/{}.hsaco", layer.entry()))
     }
 
-    /// Compiles `copy_layer.hip` as the layer's kernel, with these macros.
+    /// Compiles `copy_layer.hip` as the layer's kernel for gfx1201, with these macros.
     pub fn kernel(&self, layer: Layer, macros: &[&str]) -> &Self {
-        let flags = "-x hip --offload-arch=gfx1201 --offload-device-only --no-gpu-bundle-output -nogpuinc -nogpulib \
+        self.kernel_for("gfx1201", layer, macros)
+    }
+
+    pub fn kernel_for(&self, target: &str, layer: Layer, macros: &[&str]) -> &Self {
+        let flags = "-x hip --offload-device-only --no-gpu-bundle-output -nogpuinc -nogpulib \
                      -fuse-cuid=none -mcode-object-version=5 -std=c++17 -O3 -Ikernels/common \
                      testkit/standins/hip/kernels/copy_layer.hip";
         let mut command = Command::new("clang-22");
         command.current_dir(repository()).args(flags.split_whitespace()).arg(format!("-DNAME={}", layer.entry()));
-        command.args((layer.network() == Network::M).then_some("-DTUBE"));
+        command.arg(format!("--offload-arch={target}")).args((layer.network() == Network::M).then_some("-DTUBE"));
         output_of(command.args(macros.iter().map(|text| format!("-D{text}"))).arg("-o").arg(self.code_object(layer)));
         self
     }

@@ -62,6 +62,15 @@ fn a_laptop_of_stand_ins_passes_and_is_named_as_such() {
 }
 
 #[test]
+fn an_rdna3_card_passes_with_its_own_sums_and_needs_the_download_for_all_cards() {
+    let machine = Machine::with_hip("gfx1036,gfx1103").env("STANDIN_HIP_MATRIX", "hardware");
+    machine.dist_with("dist", &["gfx1103/probe", "gfx1103/pixel", "bin/"]);
+    let run = machine.doctor("--dist dist --only wmma,card");
+    run.gate("wmma", "pass", &["8 tiles of 16x16x16 are exact"]);
+    run.gate("card", "fail", &["gfx1103 lacks dltss_pwin_enc0_layer.hsaco", "`all-cards`"]);
+}
+
+#[test]
 fn a_crash_and_a_hang_are_results_and_later_gates_run() {
     let machine = Machine::with_hip("gfx1201").env("STANDIN_HIP_FAULT", "crash:hipModuleLaunchKernel");
     let run = machine.doctor("--only wmma,card");
@@ -94,7 +103,7 @@ fn each_fault_of_hip_has_its_verdict() {
     );
     on("gfx1201", "STANDIN_HIP_VERSION", "70260201", "runtime")
         .gives(0, &["WARN runtime", "HIP 7.2.60201, as AMD ships it, leaks"]);
-    on("gfx1036,gfx1103", "A", "", "card").gate("card", "fail", &["gfx1103"]);
+    on("gfx1036,gfx1030", "A", "", "card").gate("card", "fail", &["gfx1030", "RDNA2 is not supported"]);
     on("gfx1201", "STANDIN_HIP_FAULT", "idle", "hip").gate("hip", "fail", &["the integer pattern is wrong in round 1"]);
     on("gfx1201", "STANDIN_HIP_FAULT", "flip:18444", "hip").gate(
         "hip",

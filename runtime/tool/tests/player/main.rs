@@ -1,5 +1,6 @@
 //! `d4r doctor`, `games`, `guide`, `install` and `uninstall`, on Linux and under Wine.
 
+mod cards;
 #[cfg(windows)]
 mod direct3d;
 mod doctor;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::doctor::{Context, Kind, Part, Stop, Verdict};
 
-const PROBE_REMEDY: &str = "the gates that need no RDNA4 card still tell us about yours; please send the ZIP";
+const PROBE_REMEDY: &str = "the gates that need no supported card still tell us about yours; please send the ZIP";
 
 pub fn runtime(context: &Context) -> Verdict {
     // Without HIP d4r cannot work, so here that is a failure, and for later gates a reason to skip.
@@ -65,7 +65,11 @@ pub fn runtime(context: &Context) -> Verdict {
 pub fn card(context: &Context) -> Verdict {
     let (runtime, device) = context.device()?;
     runtime.dlss_device().map_err(|error| Stop::from(error).remedy(PROBE_REMEDY))?;
-    let lacking = |what: String| Stop::fail(what).remedy("unpack the whole download again, or install again");
+    let remedy = match device.target().is_some_and(|target| target.family() == 11) {
+        true => "RDNA3 needs the download named `all-cards`; unpack all of it, and install from it",
+        false => "unpack the whole download again, or install again",
+    };
+    let lacking = |what: String| Stop::fail(what).remedy(remedy);
     let folder = context.kernels(&device).map_err(|stop| lacking(stop.reason))?;
     let names = Layer::all().map(|layer| layer.entry()).chain(["pixel".into()]).map(|name| native::file_name(&name));
     let (found, missing): (Vec<_>, Vec<_>) = names.partition(|name| folder.join(name).is_file());

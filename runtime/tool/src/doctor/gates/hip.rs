@@ -61,9 +61,12 @@ pub fn wmma(context: &Context) -> Verdict {
         return Err(Stop::skip(format!("{} has no matrix unit", probe.gpu.identity().arch_name)));
     }
     context.step("multiplying tiles");
-    // Small integers make every product and sum exact.
+    // gfx11 loses a unit far below the sum's last bit for each product against the sum's sign. These small integers
+    // keep every sum between 2048 and 4096, where that rounds away, so both families are exact.
+    const OFFSET: f32 = 3072.0;
     let mut random = SplitMix64::new(1);
-    let [a, b, c] = [(); 3].map(|()| Vec::from_iter((0..TILES * 256).map(|_| (random.draw() % 15) as f32 - 7.0)));
+    let [a, b, c] = [0.0, 0.0, OFFSET]
+        .map(|offset| Vec::from_iter((0..TILES * 256).map(|_| offset + (random.draw() % 15) as f32 - 7.0)));
     let halves =
         |values: &[f32]| Vec::from_iter(values.iter().flat_map(|&value| F16::from_f32(value).to_bits().to_le_bytes()));
     let found = probe.words(

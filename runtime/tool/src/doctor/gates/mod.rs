@@ -73,7 +73,7 @@ pub static GATES: [Gate; 23] = [
         ..gate(["played", "whether DLSS ran in the game"], &[], 120, REPORT, game::played)
     },
     gate(["runtime", "HIP starts, and its devices"], &[], 60, HIP_OR_DRIVER, card::runtime),
-    gate(["card", "an RDNA4 card, and kernels for it"], &["runtime"], 60, HIP_OR_DRIVER, card::card),
+    gate(["card", "an RDNA3 or RDNA4 card, and kernels for it"], &["runtime"], 60, HIP_OR_DRIVER, card::card),
     gate(["adapters", "DXGI, HIP and CUDA agree on the card"], &["runtime"], 60, DRIVER, card::adapters),
     gate(["hip", "the probe kernels through HIP"], &["runtime"], 120, HIP_OR_DRIVER, hip::probes),
     gate(["wmma", "the matrix unit's layout"], &["hip"], 60, REPORT, hip::wmma),

@@ -6,7 +6,8 @@ use d4r_model::{Network, Vector};
 use serde_json::{Value, json};
 
 use crate::bench;
-use crate::check::Subject;
+use crate::check::{LEAST_EQUAL_ON_GFX11, Subject};
+use crate::device::Device;
 use crate::doctor::{Context, Stop, Verdict};
 
 pub fn run(context: &Context, network: Network) -> Verdict {
@@ -23,11 +24,12 @@ pub fn run(context: &Context, network: Network) -> Verdict {
     }
     let gpu = context.gpu()?;
     let folder = context.kernels(gpu.identity())?;
-    let (mut cases, mut failed) = (Vec::new(), Vec::new());
+    let (mut cases, mut failed, mut least_equal) = (Vec::new(), Vec::new(), 1.0_f64);
     for vector in &vectors {
         context.step(format_args!("running {}", vector.case));
         let verdict = Subject::Kernels(&gpu, &folder).check(vector)?;
         cases.push(json!({"case": vector.case.to_string(), "passed": verdict.passed, "result": verdict.comparison.to_string()}));
+        least_equal = least_equal.min(verdict.comparison.equal_share());
         failed.extend((!verdict.passed).then(|| format!("{}: {}", vector.case, verdict.comparison)));
     }
     context.fact("cases", cases);
@@ -48,5 +50,11 @@ pub fn run(context: &Context, network: Network) -> Verdict {
     let line = format!("{} of a frame's {} launches take {sum:.3} ms at {width}x{height}", times.len(), steps.len());
     context.fact("times", Value::from(times));
     context.headline(&network.to_string(), &line);
-    Ok(format!("{0} of {0} cases pass; {line}", vectors.len()))
+    let how = if network == Network::M && gpu.has_inexact_sums() {
+        let [found, needed] = [(least_equal * 1000.0).floor() / 10.0, LEAST_EQUAL_ON_GFX11 * 100.0];
+        format!(", with {found}% of the bytes equal or more, where RDNA3's inexact sums ask for {needed}%")
+    } else {
+        String::new()
+    };
+    Ok(format!("{0} of {0} cases pass{how}; {line}", vectors.len()))
 }

@@ -39,7 +39,7 @@ pub fn run(context: &Context) -> Verdict {
     if is_wine {
         context.ran_on("Wine", Kind::StandIn);
     } else if build < WINDOWS_11 {
-        context.warn("this is older than Windows 11, which AMD's HIP for RDNA4 asks for", "update Windows");
+        context.warn("this is older than Windows 11, which AMD's HIP 7 asks for", "update Windows");
     }
 
     context.step("listing DXGI's adapters");

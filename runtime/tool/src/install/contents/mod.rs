@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use d4r_hip::Target;
 use d4r_ptx::KernelList;
 use d4r_settings::{Layout, Model, fresh_ini};
 
+use super::cards::Targets;
 use super::hip::Hip;
 use super::journal::{Journal, Store};
 use super::optiscaler::{self, Route};
@@ -68,6 +68,7 @@ impl Contents {
         let (dist, copies, present) = (checked_dist(choices)?, optiscaler::copies_in(&game.folder), game.layout());
         let is_installed = game.has_d4r() || present.hip_root().is_dir();
         let hip = Hip::choose(&choices.supplies, &dist, is_installed.then_some(&present))?;
+        let targets = Targets::choose(&dist, search, hip.root().as_deref())?;
         let Chosen { parts, keepsakes, notes } = match parts::choose(game, journal, &copies, &dist, choices, search) {
             Err(Lack::Parts(mut missing)) => {
                 missing.notes.extend(hip.warning);
@@ -75,7 +76,8 @@ impl Contents {
             }
             chosen => chosen?,
         };
-        let used = parts.iter().map(|part| (part.kind.about().what, part.describe())).chain([("HIP", hip.describe())]);
+        let used = parts.iter().map(|part| (part.kind.about().what, part.describe()));
+        let used = used.chain([("HIP", hip.describe()), ("Kernels", targets.describe())]);
         let warnings = notes.into_iter().chain(parts.iter().filter_map(Part::doubt)).chain(hip.warning.clone());
         let contents = Self { used: used.collect(), keepsakes, warnings: warnings.collect(), ..Self::default() };
         let mut gathering = Gathering { game, journal, dist, contents };
@@ -83,7 +85,7 @@ impl Contents {
         let [optiscaler, zluda, core, dlss] = &parts;
         let present = Layout { folder: game.relative(&present.folder).into() };
         let (mut settings, layout) = gathering.add_optiscaler(optiscaler, &copies, search.name.as_deref())?;
-        gathering.add_dist(&layout)?;
+        gathering.add_dist(&layout, &targets)?;
         gathering.add_library(&layout.zluda(), &zluda.library);
         gathering.add_library(&layout.core(), &core.library);
         gathering.add_dlss(&dlss.library, &layout, &present, choices.force);
@@ -138,14 +140,12 @@ impl Gathering<'_> {
         })
     }
 
-    fn add_dist(&mut self, layout: &Layout) -> Result<()> {
+    fn add_dist(&mut self, layout: &Layout, targets: &Targets) -> Result<()> {
         let shim = layout.folder.join(Route::of_layout(layout).shim_name());
         let dlls =
             [("bin/d4r_nvngx.dll", shim), ("bin/nvcuda.dll", layout.cuda()), ("bin/nvapi64.dll", layout.nvapi())];
-        let kernels = self.dist.files().filter_map(|(file, _)| {
-            let inside = file.strip_prefix("kernels/")?;
-            (Target::parse(inside.split_once('/')?.0)?.family() == 12).then(|| (file, layout.native().join(inside)))
-        });
+        let kernels =
+            self.dist.files().filter_map(|(file, _)| Some((file, layout.native().join(targets.wanted(file)?))));
         let files: Vec<_> = dlls.into_iter().chain(kernels).map(|(file, to)| (file.to_owned(), to)).collect();
         files.iter().try_for_each(|(file, to)| self.add_from_dist(to, file))
     }
