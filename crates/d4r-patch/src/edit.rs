@@ -1,11 +1,9 @@
-//! A change as whole files before and after, which is what a merge and a writer need. Renames are found by likeness.
+//! A change as whole files before and after, which is what a merge and a writer need.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::io;
 
-use bstr::ByteSlice;
-
-use crate::{Change, File, Mode, Tree, TreePath};
+use crate::{Change, File, Tree, TreePath, renames};
 
 /// What a change does to one file. With no `before` it creates it, and with no `after` it deletes it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,72 +38,13 @@ pub fn edits(tree: &dyn Tree, changes: &[Change]) -> io::Result<Vec<Edit>> {
             _ => {}
         }
     }
-    let pairs = pair(&deleted, created.iter().cloned().map(Ok))?;
-    created.retain(|(path, _)| !pairs.iter().flatten().any(|(taken, _)| taken == path));
-    edits.extend(deleted.into_iter().zip(pairs).map(|(before, after)| Edit { before: Some(before), after }));
+    let mut created = BTreeMap::from_iter(created);
+    let successors = renames::successors(&deleted, (&Vec::from_iter(created.keys().cloned()), &created), (&[], tree))?;
+    let afters = successors.into_iter().map(|path| created.remove_entry(&path?));
+    edits.extend(deleted.into_iter().zip(afters).map(|(before, after)| Edit { before: Some(before), after }));
     edits.extend(created.into_iter().map(|after| Edit { before: None, after: Some(after) }));
     edits.sort_by(|a, b| a.path().cmp(b.path()));
     Ok(edits)
-}
-
-/// From this share of common bytes, in percent, git takes a deleted and a new file for one that was renamed.
-const RENAME_THRESHOLD: usize = 50;
-
-/// A file as the bytes in each distinct piece: a line, or 64 bytes of a long one.
-struct Pieces<'a>(HashMap<&'a [u8], usize>, &'a File);
-
-impl<'a> Pieces<'a> {
-    fn of(file: &'a File) -> Self {
-        let mut pieces = HashMap::new();
-        for piece in file.content.lines_with_terminator().flat_map(|line| line.chunks(64)) {
-            *pieces.entry(piece).or_default() += piece.len();
-        }
-        Self(pieces, file)
-    }
-
-    fn likeness(&self, other: &Pieces<'_>) -> usize {
-        let (a, b) = (self.1, other.1);
-        if a.content.is_empty() || !a.mode.same_type(b.mode) {
-            return 0;
-        }
-        if a.content == b.content || !a.mode.is_regular() {
-            return if a.content == b.content && a.mode != Mode::Gitlink { 100 } else { 0 };
-        }
-        let common: usize = self.0.iter().filter_map(|(piece, bytes)| Some(*bytes.min(other.0.get(piece)?))).sum();
-        (common * 100 / a.content.len().max(b.content.len())).min(99)
-    }
-}
-
-/// The share of their bytes that two files have in common, in percent. Only equal files reach 100.
-pub(crate) fn likeness(a: &File, b: &File) -> usize {
-    Pieces::of(a).likeness(&Pieces::of(b))
-}
-
-/// For each deleted file, the new file that it was renamed to. The likest pairs go first, then those of one name.
-pub(crate) fn pair(
-    deleted: &[(TreePath, File)],
-    created: impl Iterator<Item = io::Result<(TreePath, File)>>,
-) -> io::Result<Vec<Option<(TreePath, File)>>> {
-    let old: Vec<Pieces<'_>> = deleted.iter().map(|(_, file)| Pieces::of(file)).collect();
-    let name = |path: &TreePath| path.as_bytes().rsplit_str("/").next().map(<[u8]>::to_vec);
-    let mut candidates = Vec::new();
-    for new in created.take_while(|_| !deleted.is_empty()) {
-        let new = new?;
-        let pieces = Pieces::of(&new.1);
-        for (index, likeness) in old.iter().map(|old| old.likeness(&pieces)).enumerate() {
-            if likeness >= RENAME_THRESHOLD {
-                candidates.push(((likeness, name(&deleted[index].0) == name(&new.0)), index, new.clone()));
-            }
-        }
-    }
-    candidates.sort_by_key(|(rank, ..)| std::cmp::Reverse(*rank));
-    let mut pairs: Vec<Option<(TreePath, File)>> = vec![None; deleted.len()];
-    for (_, index, new) in candidates {
-        if pairs[index].is_none() && !pairs.iter().flatten().any(|(taken, _)| *taken == new.0) {
-            pairs[index] = Some(new);
-        }
-    }
-    Ok(pairs)
 }
 
 /// Whether git would refuse to treat the bytes as lines.

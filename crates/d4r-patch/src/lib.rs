@@ -2,7 +2,7 @@
 //!
 //! [`order`] puts a folder's patch files in order, [`read`] turns one file's bytes into [`Patch`]es, and [`apply`]
 //! computes what a patch changes in a [`Tree`]. As [`edits`], a change can be [`merge`]d onto other files, followed
-//! through upstream's history by an [`Audit`], and [`write`](fn@write)n as mail. Nothing here touches a disk or starts
+//! through upstream's history on a [`Course`], and [`write`](fn@write)n as mail. Nothing here touches a disk or starts
 //! a process, and contents and names are bytes throughout. `docs/maintainers/patch-formats.md` lists what is read and refused.
 //!
 //! ```
@@ -20,23 +20,31 @@
 
 mod apply;
 mod audit;
+mod compare;
+mod course;
 mod edit;
 mod encoding;
 mod id;
 pub mod limits;
+mod lines;
 mod merge;
 mod naming;
 mod note;
 mod patch;
 mod path;
 mod read;
+mod reformat;
+mod renames;
 mod series;
+mod stack;
 mod text;
 mod tree;
 mod write;
 
-pub use apply::{Applied, ApplyError, Change, Edge, Mismatch, Refusal, apply};
+pub use apply::{Applied, ApplyError, Change, Edge, Mismatch, Proposal, Refusal, absence, apply, propose};
 pub use audit::{Audit, Revision, Verdict};
+pub use compare::{clashes, difference, learn_clashes, weight};
+pub use course::{Adoption, Course, Driver, Drivers, Passage};
 pub use edit::{Edit, edits};
 pub use id::{IdError, IdPrefix, ObjectId};
 pub use merge::{CLOSING_MARKER, Cause, Conflict, Merged, Moves, OPENING_MARKER, merge, merge_first};
@@ -44,7 +52,8 @@ pub use naming::{Unnamed, name_files, number_files, rewrite_series};
 pub use note::Note;
 pub use patch::{Action, Author, Content, FileDiff, Hunk, Line, LineKind, Patch, Time};
 pub use path::{PathError, PathFault, TreePath};
-pub use read::{Defect, ReadError, looks_like_patch, read};
+pub use read::{Defect, ReadError, Template, looks_like_patch, read};
 pub use series::{Order, SeriesEntry, SeriesError, order};
+pub use stack::Stack;
 pub use tree::{Clash, File, Mode, Tree, check_addition};
 pub use write::{Description, write};

@@ -1,11 +1,12 @@
-//! Three-way merges of a change onto other files. Lines are merged by libgit2's xdiff, the algorithm of `git am -3`.
+//! Three-way merges of a change onto other files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::{fmt, io};
 
 use bstr::ByteSlice;
 
 use crate::edit::is_binary;
+use crate::lines::{self, Style};
 use crate::{Change, Edit, File, Mode, Tree, TreePath, check_addition};
 
 /// Where upstream has moved files: from a path at the pin to its path now.
@@ -90,28 +91,59 @@ pub struct Merged {
     pub conflicts: Vec<Conflict>,
 }
 
+impl Merged {
+    /// Whether the tree had it all already.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.conflicts.is_empty()
+    }
+
+    /// Makes a conflict of each new file that has no room in `tree`, even once the `deleted` paths are gone.
+    pub(crate) fn check_room(&mut self, tree: &dyn Tree, deleted: &dyn Fn(&[u8]) -> bool) {
+        self.changes.retain(|change| {
+            let path = &change.path;
+            let is_new = change.file.is_some() && tree.mode(path.as_bytes()).is_none();
+            let Some(clash) = is_new.then(|| check_addition(path, tree).err()).flatten() else { return true };
+            let above = path.folders().filter(|folder| tree.mode(folder).is_some()).all(deleted);
+            let clear = above && tree.files_under(path.as_bytes()).iter().all(|inside| deleted(inside.as_bytes()));
+            let (cause, sides) = (Cause::Obstructed(clash.to_string()), [None, None, change.file.clone()]);
+            self.conflicts.extend((!clear).then(|| Conflict { path: path.clone(), cause, sides, draft: None }));
+            clear
+        });
+    }
+}
+
+/// How the contents of a file that both sides changed came out.
+pub(crate) enum Contents {
+    Merged(Vec<u8>),
+    /// With the text for a person, if that was wanted.
+    Clash(Option<Vec<u8>>),
+    NotText,
+}
+
+/// Merges the base's, our and their contents of the file at a path.
+pub(crate) type Merger<'a> = &'a dyn Fn(&TreePath, [&[u8]; 3]) -> io::Result<Contents>;
+
+/// The [`Merger`] of `git am -3`.
+pub(crate) fn by_lines(_: &TreePath, texts: [&[u8]; 3]) -> io::Result<Contents> {
+    if texts.into_iter().any(is_binary) {
+        return Ok(Contents::NotText);
+    }
+    Ok(match lines::merge(texts)? {
+        Some(text) => Contents::Merged(text),
+        None => Contents::Clash(Some(lines::xdiff(texts, Style::Draft)?.1)),
+    })
+}
+
 /// Merges `edits` onto `tree`, in which the files of `moves` go by their new names.
 pub fn merge(edits: &[Edit], tree: &dyn Tree, moves: &Moves) -> io::Result<Merged> {
     let mut merged = Merged::default();
     for edit in edits {
-        merge_edit(edit, tree, moves, &mut merged)?;
+        merge_edit(edit, tree, moves, &by_lines, &mut merged)?;
     }
     merged.changes.sort_by_key(|change| change.file.is_some());
-    let deleted =
-        |path: &[u8]| merged.changes.iter().any(|change| change.file.is_none() && change.path.as_bytes() == path);
-    let obstructed = |change: &Change| {
-        let path = &change.path;
-        let is_new = change.file.is_some() && tree.mode(path.as_bytes()).is_none();
-        let clash = is_new.then(|| check_addition(path, tree).err())??;
-        // The patch itself may clear the way.
-        let above = path.folders().filter(|folder| tree.mode(folder).is_some()).all(deleted);
-        let clear = above && tree.files_under(path.as_bytes()).iter().all(|inside| deleted(inside.as_bytes()));
-        let (cause, sides) = (Cause::Obstructed(clash.to_string()), [None, None, change.file.clone()]);
-        (!clear).then(|| Conflict { path: path.clone(), cause, sides, draft: None })
-    };
-    let obstructed: Vec<Conflict> = merged.changes.iter().filter_map(obstructed).collect();
-    merged.changes.retain(|change| !obstructed.iter().any(|conflict| conflict.path == change.path));
-    merged.conflicts.extend(obstructed);
+    let deletions = merged.changes.iter().take_while(|change| change.file.is_none());
+    let deleted: HashSet<TreePath> = deletions.map(|change| change.path.clone()).collect();
+    merged.check_room(tree, &|path| deleted.contains(path));
     Ok(merged)
 }
 
@@ -133,14 +165,21 @@ pub fn merge_first(series: &[Vec<Edit>], tree: &dyn Tree, moves: &Moves) -> io::
             later.iter().flatten().filter_map(|edit| edit.after.as_ref()).filter(|(path, _)| is_at(path))
         {
             is_adopted = is_adopted
-                || (base.as_ref() != Some(reworked) && merge_file(base.as_ref(), ours, reworked)?.as_ref() == Ok(ours));
+                || (base.as_ref() != Some(reworked)
+                    && merge_file(&conflict.path, base.as_ref(), ours, reworked, &by_lines)?.as_ref() == Ok(ours));
         }
         merged.conflicts.extend((!is_adopted).then_some(conflict));
     }
     Ok(merged)
 }
 
-fn merge_edit(edit: &Edit, tree: &dyn Tree, moves: &Moves, merged: &mut Merged) -> io::Result<()> {
+pub(crate) fn merge_edit(
+    edit: &Edit,
+    tree: &dyn Tree,
+    moves: &Moves,
+    merger: Merger<'_>,
+    merged: &mut Merged,
+) -> io::Result<()> {
     let (base, theirs) = (edit.before.as_ref().map(|(_, file)| file), edit.after.as_ref().map(|(_, file)| file));
     let written = edit.paths().next().expect("an edit has at least one side");
     let moved = moves.get(written).filter(|_| base.is_some());
@@ -164,7 +203,7 @@ fn merge_edit(edit: &Edit, tree: &dyn Tree, moves: &Moves, merged: &mut Merged) 
         (_, Some(ours), None) if Some(ours) == base && moved.is_none() => Ok(None),
         (_, Some(ours), None) => Err((Cause::ChangedUpstream, Some(ours.clone()))),
         (_, Some(_), Some(_)) if occupant.is_some() => Err((Cause::AddedUpstream, occupant.clone())),
-        (_, Some(ours), Some(new)) => match merge_file(base, ours, new)? {
+        (_, Some(ours), Some(new)) => match merge_file(to, base, ours, new, merger)? {
             Ok(file) if is_rename && moved.is_some() && to != from => {
                 Err((Cause::RenamedUpstream(from.clone()), Some(file)))
             }
@@ -190,7 +229,13 @@ fn changed<'a, T: PartialEq>(base: Option<&T>, ours: &'a T, theirs: &'a T) -> Op
     if base == Some(ours) { Some(theirs) } else { (base == Some(theirs) || ours == theirs).then_some(ours) }
 }
 
-fn merge_file(base: Option<&File>, ours: &File, theirs: &File) -> io::Result<Result<File, (Cause, Option<File>)>> {
+fn merge_file(
+    path: &TreePath,
+    base: Option<&File>,
+    ours: &File,
+    theirs: &File,
+    merger: Merger<'_>,
+) -> io::Result<Result<File, (Cause, Option<File>)>> {
     if let Some(file) = changed(base, ours, theirs) {
         return Ok(Ok(file.clone()));
     }
@@ -202,28 +247,9 @@ fn merge_file(base: Option<&File>, ours: &File, theirs: &File) -> io::Result<Res
     if let Some(content) = changed(base.map(|file| &file.content), &ours.content, &theirs.content) {
         return Ok(Ok(File::new(mode, content.clone())));
     }
-    if sides().any(|file| is_binary(&file.content)) {
-        return not_text();
+    match merger(path, [base.map_or(&[][..], |file| &file.content), &ours.content, &theirs.content])? {
+        Contents::Merged(text) => Ok(Ok(File::new(mode, text))),
+        Contents::Clash(draft) => Ok(Err((cause(Cause::Lines), draft.map(|text| File::new(mode, text))))),
+        Contents::NotText => not_text(),
     }
-    let texts = [base.map_or(&[][..], |file| &file.content), &ours.content, &theirs.content];
-    Ok(match merge_lines(texts, false)? {
-        (true, text) => Ok(File::new(mode, text)),
-        // Showing the pin's lines helps a person, but makes xdiff find fewer agreements, so it does not judge.
-        (false, _) => Err((cause(Cause::Lines), Some(File::new(mode, merge_lines(texts, true)?.1)))),
-    })
-}
-
-/// Whether the base, our and their text merge, and the result.
-fn merge_lines(texts: [&[u8]; 3], show_base: bool) -> io::Result<(bool, Vec<u8>)> {
-    // `git2::merge_file` does not start the library itself; this does.
-    drop(git2::Buf::new());
-    let [base, ours, theirs] = texts.map(|text| {
-        let mut input = git2::MergeFileInput::new();
-        input.content(text);
-        input
-    });
-    let mut options = git2::MergeFileOptions::new();
-    options.our_label("upstream").ancestor_label("pin").their_label("patch").style_diff3(show_base);
-    let result = git2::merge_file(&base, &ours, &theirs, Some(&mut options)).map_err(io::Error::other)?;
-    Ok((result.is_automergeable(), result.content().to_vec()))
 }

@@ -74,6 +74,7 @@ pub fn name_files(patches: &[Unnamed<'_>], taken: &[String]) -> Vec<String> {
 }
 
 /// A `series` file that lists `names`, each with whether it keeps its `-pN`. Comments stay with the line below them.
+/// A name after `# ` stays as a comment.
 pub fn rewrite_series(old: &[u8], names: &[(&str, bool)]) -> Vec<u8> {
     let text = Decoded::new(old).map(|decoded| prose(&decoded.text)).unwrap_or_default();
     let (mut blocks, mut comments) = (Vec::new(), Vec::new());
@@ -90,18 +91,19 @@ pub fn rewrite_series(old: &[u8], names: &[(&str, bool)]) -> Vec<u8> {
         loose.append(above);
         if index == 0 {
             lines.extend(loose.drain(..).map(str::to_owned));
-        } else if names.iter().any(|(kept, _)| kept == name) {
+        } else if names.iter().any(|(kept, _)| kept.trim_start_matches("# ") == name) {
             above.append(&mut loose);
         }
     }
     for (name, keeps_options) in names {
+        let (mark, name) = name.split_at(if name.starts_with("# ") { 2 } else { 0 });
         let Some((_, above, line)) = blocks.iter().find(|(listed, ..)| listed == name) else {
-            lines.push((*name).to_owned());
+            lines.push(format!("{mark}{name}"));
             continue;
         };
         lines.extend(above.iter().map(|comment| (*comment).to_owned()));
         let remark = line.find(" #").map_or("", |at| &line[at..]);
-        lines.push(if *keeps_options { (*line).to_owned() } else { format!("{name}{remark}") });
+        lines.push(if *keeps_options { format!("{mark}{line}") } else { format!("{mark}{name}{remark}") });
     }
     lines.extend(loose.into_iter().chain(comments).map(str::to_owned));
     let end = if text.contains("\r\n") { "\r\n" } else { "\n" };

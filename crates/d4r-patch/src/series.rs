@@ -78,12 +78,14 @@ enum Role {
 }
 
 fn role(file: &str, looks_like_patch: &dyn Fn(&str) -> bool) -> Role {
-    const BACKUPS: [&str; 7] = ["~", "#", ".orig", ".rej", ".bak", ".swp", ".disabled"];
+    const BACKUPS: [&str; 6] = ["~", "#", ".orig", ".rej", ".bak", ".swp"];
     const DOCUMENTS: [&str; 5] = ["readme", "license", "licence", "copying", "notice"];
     let name = file.rsplit('/').next().unwrap_or(file).to_ascii_lowercase();
     let unpacked = [".gz", ".xz", ".bz2", ".zst"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(&name);
     if BACKUPS.iter().any(|suffix| name.ends_with(suffix)) || name.starts_with("._") {
         Role::Leftover(["is a backup", "are backups"])
+    } else if name.ends_with(".disabled") {
+        Role::Leftover(["is set aside", "are set aside"])
     } else if name.ends_with("0000-cover-letter.patch") {
         Role::Leftover(["is a cover letter", "are cover letters"])
     } else if [".patch", ".diff"].iter().any(|suffix| unpacked.ends_with(suffix)) {

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::edit::{is_binary, likeness};
+use crate::edit::is_binary;
 use crate::read::binary::ALPHABET;
+use crate::renames::likeness;
 use crate::{Author, Edit, File, Mode, ObjectId, Time, TreePath};
 
 /// What a mail says about its change.
@@ -39,16 +40,49 @@ pub fn write(description: &Description<'_>, edits: &[Edit], context: u32) -> io:
         writeln!(mail, "{}{line}", if ends || heads { " " } else { "" })?;
     }
     writeln!(mail, "---")?;
-    for edit in edits {
-        match (&edit.before, &edit.after) {
-            (Some(before), Some(after)) if !before.1.mode.same_type(after.1.mode) => {
-                write_file(&mut mail, Some(before), None, context)?;
-                write_file(&mut mail, None, Some(after), context)?;
-            }
-            (before, after) => write_file(&mut mail, before.as_ref(), after.as_ref(), context)?,
-        }
-    }
+    edits.iter().try_for_each(|edit| write_edit(&mut mail, edit, Manner::git(context)))?;
     Ok(mail)
+}
+
+/// How a file's diff is written.
+#[derive(Clone, Copy)]
+pub(crate) struct Manner {
+    /// The lines around each hunk.
+    pub context: u32,
+    /// The `-pN` that the names are for.
+    pub strip: usize,
+    /// The length of the blob ids; with none, there is no `index` line.
+    pub digits: usize,
+    /// Whether to leave out git's header where `---` and `+++` say it all.
+    pub is_plain: bool,
+}
+
+impl Manner {
+    pub fn git(context: u32) -> Self {
+        Self { context, strip: 1, digits: 40, is_plain: false }
+    }
+}
+
+/// Whether hunks alone make this change to a file.
+pub(crate) fn is_only_lines(Edit { before, after }: &Edit) -> bool {
+    let is_text = |(_, file): &(TreePath, File)| !file.content.is_empty() && !is_binary(&file.content);
+    before.iter().chain(after).all(is_text)
+        && match (before, after) {
+            (Some((from, old)), Some((to, new))) => from == to && old.mode == new.mode && old.mode.is_regular(),
+            (Some((_, old)), None) => old.mode.is_regular(),
+            (None, new) => new.iter().all(|(_, new)| new.mode == Mode::File),
+        }
+}
+
+pub(crate) fn write_edit(mail: &mut Vec<u8>, edit: &Edit, manner: Manner) -> io::Result<()> {
+    let manner = Manner { is_plain: manner.is_plain && is_only_lines(edit), ..manner };
+    match (&edit.before, &edit.after) {
+        (Some(before), Some(after)) if !before.1.mode.same_type(after.1.mode) => {
+            write_file(mail, Some(before), None, manner)?;
+            write_file(mail, None, Some(after), manner)
+        }
+        (before, after) => write_file(mail, before.as_ref(), after.as_ref(), manner),
+    }
 }
 
 /// `git mailsplit` starts a new mail at `From ` with a time after it.
@@ -104,9 +138,11 @@ fn quoted(prefix: &str, path: &TreePath) -> String {
 
 type Side<'a> = Option<&'a (TreePath, File)>;
 
-fn write_file(mail: &mut Vec<u8>, before: Side<'_>, after: Side<'_>, context: u32) -> io::Result<()> {
+fn write_file(mail: &mut Vec<u8>, before: Side<'_>, after: Side<'_>, manner: Manner) -> io::Result<()> {
     let (Some((old_path, old)), Some((new_path, new))) = (before.or(after), after.or(before)) else { return Ok(()) };
-    writeln!(mail, "diff --git {} {}", quoted("a/", old_path), quoted("b/", new_path))?;
+    let start = mail.len();
+    let [a, b] = ["a/", "b/"].map(|prefix| prefix.repeat(manner.strip));
+    writeln!(mail, "diff --git {} {}", quoted(&a, old_path), quoted(&b, new_path))?;
     let mut mode = String::new();
     match (before, after) {
         (None, _) => writeln!(mail, "new file mode {:o}", new.mode.bits())?,
@@ -116,7 +152,8 @@ fn write_file(mail: &mut Vec<u8>, before: Side<'_>, after: Side<'_>, context: u3
     }
     if old_path != new_path {
         writeln!(mail, "similarity index {}%", likeness(old, new))?;
-        writeln!(mail, "rename from {}\nrename to {}", quoted("", old_path), quoted("", new_path))?;
+        let prefix = a.get(2..).unwrap_or_default();
+        writeln!(mail, "rename from {}\nrename to {}", quoted(prefix, old_path), quoted(prefix, new_path))?;
     }
     let [(old_id, old), (new_id, new)] = [before, after].map(|side| match side.map(|(_, file)| file) {
         None => (ObjectId([0; 20]).to_string(), Vec::new()),
@@ -127,8 +164,11 @@ fn write_file(mail: &mut Vec<u8>, before: Side<'_>, after: Side<'_>, context: u3
         }
         Some(file) => (ObjectId::of_blob(&file.content).to_string(), file.content.to_vec()),
     });
-    if old_id != new_id {
-        writeln!(mail, "index {old_id}..{new_id}{mode}")?;
+    let digits = if is_binary(&old) || is_binary(&new) { 40 } else { manner.digits };
+    if manner.is_plain {
+        mail.truncate(start);
+    } else if old_id != new_id && digits > 0 {
+        writeln!(mail, "index {old_id:.digits$}..{new_id:.digits$}{mode}")?;
     }
     if old == new {
         return Ok(());
@@ -136,15 +176,15 @@ fn write_file(mail: &mut Vec<u8>, before: Side<'_>, after: Side<'_>, context: u3
     if is_binary(&old) || is_binary(&new) {
         return write_binary(mail, &new);
     }
-    for (mark, prefix, side) in [("---", "a/", before), ("+++", "b/", after)] {
+    for (mark, prefix, side) in [("---", &a, before), ("+++", &b, after)] {
         let name = side.map_or("/dev/null".to_owned(), |(path, _)| quoted(prefix, path));
         // The tab tells other tools where a name with a space ends.
         writeln!(mail, "{mark} {name}{}", if name.contains(' ') { "\t" } else { "" })?;
     }
-    write_hunks(mail, &old, &new, context).map_err(io::Error::other)
+    write_hunks(mail, &old, &new, manner.context).map_err(io::Error::other)
 }
 
-fn write_hunks(mail: &mut Vec<u8>, old: &[u8], new: &[u8], context: u32) -> Result<(), git2::Error> {
+pub(crate) fn write_hunks(mail: &mut Vec<u8>, old: &[u8], new: &[u8], context: u32) -> Result<(), git2::Error> {
     let mut options = git2::DiffOptions::new();
     options.context_lines(context).force_text(true).indent_heuristic(true);
     let patch = git2::Patch::from_buffers(old, None, new, None, Some(&mut options))?;

@@ -8,6 +8,7 @@ mod content;
 mod delta;
 mod draft;
 mod error;
+mod fuzzy;
 mod place;
 mod search;
 mod target;
@@ -17,6 +18,7 @@ use self::content::{TOO_MUCH_OUTPUT, check_deletion, patched};
 use self::draft::Draft;
 use self::error::Failure;
 pub use self::error::{ApplyError, Edge, Mismatch, Refusal};
+pub use self::fuzzy::{Proposal, absence, propose};
 use crate::{Action, Clash, File, FileDiff, LineKind, Note, Patch, Tree, TreePath, limits};
 
 /// One path's new state.

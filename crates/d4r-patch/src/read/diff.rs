@@ -43,6 +43,8 @@ pub(super) struct Header {
 pub(super) struct RawDiff {
     pub header: Header,
     pub content: Content,
+    /// The number of the line after its last.
+    pub end: usize,
 }
 
 impl Header {
@@ -92,7 +94,7 @@ pub(super) fn take(cursor: &mut Cursor, inflate_budget: &mut usize) -> Result<Op
     } else {
         return Err(header.damaged("the diff ends after its header").at(header.line));
     };
-    Ok(Some(RawDiff { header, content }))
+    Ok(Some(RawDiff { header, content, end: cursor.line }))
 }
 
 /// Records one of git's extended header lines; `false` if this is none.

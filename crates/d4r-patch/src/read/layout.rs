@@ -165,7 +165,7 @@ fn ends_diffstat(lines: &[&[u8]], at: usize) -> bool {
 }
 
 /// The lines that diff programs put before a file's names.
-fn is_preamble(line: &[u8]) -> bool {
+pub(super) fn is_preamble(line: &[u8]) -> bool {
     ["diff ", "Index: ", "index ", "=====", "=== ", "Only in ", "RCS file: ", "retrieving revision "]
         .iter()
         .any(|prefix| line.starts_with(prefix.as_bytes()))

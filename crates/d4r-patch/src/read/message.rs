@@ -22,6 +22,10 @@ const TRAILERS: [&str; 9] = [
     "upstream-status",
 ];
 
+pub(super) fn is_trailer(name: &str) -> bool {
+    TRAILERS.iter().any(|prefix| name.to_ascii_lowercase().starts_with(prefix))
+}
+
 /// A patch with no files yet.
 pub(super) fn describe(form: Form, mut headers: Fields, message: &[&[u8]]) -> Patch {
     let commented = headers.0.is_empty() && message.iter().all(|line| line.starts_with(b"#") || is_blank(line));
@@ -48,7 +52,6 @@ pub(super) fn describe(form: Form, mut headers: Fields, message: &[&[u8]]) -> Pa
             (without_tags(first).to_owned(), rest)
         }
     };
-    let is_trailer = |name: &str| TRAILERS.iter().any(|prefix| name.to_ascii_lowercase().starts_with(prefix));
     let trailers = headers.0.iter().filter(|(name, _)| is_trailer(name));
     let trailers: String = trailers.map(|(name, value)| format!("{name}: {value}\n")).collect();
     let body = paragraphs([text, &trailers]);

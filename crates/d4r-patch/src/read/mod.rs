@@ -16,6 +16,7 @@ mod mailbox;
 mod message;
 mod mime;
 mod names;
+mod template;
 
 use bstr::ByteSlice;
 
@@ -23,6 +24,7 @@ use self::cursor::Cursor;
 use self::error::Fault;
 pub use self::error::{Defect, ReadError};
 use self::fields::Fields;
+pub use self::template::Template;
 use crate::encoding::Decoded;
 use crate::text::{excerpt, split_lines};
 use crate::{Patch, limits};

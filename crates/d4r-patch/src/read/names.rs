@@ -108,7 +108,7 @@ fn evident_level(header: &Header) -> Option<usize> {
     }
 }
 
-fn file_diff(RawDiff { header, content }: RawDiff, level: Option<usize>, stated: bool) -> Result<FileDiff, Defect> {
+fn file_diff(RawDiff { header, content, .. }: RawDiff, level: Option<usize>, stated: bool) -> Result<FileDiff, Defect> {
     let moved = |name: &Option<Vec<u8>>| {
         let name = name.as_deref().ok_or_else(|| header.damaged("a rename or copy lacks one of its names"))?;
         path(name, level.unwrap_or(1).saturating_sub(1), true, true)

@@ -5,7 +5,7 @@ use d4r_patch::{Audit, Cause, Change, Edit, Mode, Verdict};
 use crate::fixture::{Files, lines, tree, with};
 
 /// Each word is `PATH=LETTERS`, a file with one line for each letter.
-fn files(text: &str) -> Files {
+pub fn files(text: &str) -> Files {
     let named = text.split_whitespace().map(|word| word.split_once('=').unwrap());
     named.fold(tree(&[]), |files, (path, letters)| with(files, path, Mode::File, lines(letters)))
 }

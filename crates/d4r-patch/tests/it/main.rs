@@ -3,8 +3,10 @@
 mod against_git;
 mod audit;
 mod binary;
+mod course;
 mod encodings;
 mod fixture;
+mod fuzzy;
 mod hunks;
 mod mail;
 mod mutations;

@@ -1,0 +1,136 @@
+//! Following a series through upstream's commits, case by case.
+
+use std::sync::Arc;
+
+use d4r_patch::{Adoption, Applied, Change, Course, Passage, Stack, Verdict};
+
+use crate::audit::files;
+use crate::fixture::{Files, commit, tree};
+
+/// What a bump does with a patch, with the number of the commit that it names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Kept,
+    Taken(usize),
+    Undone(usize),
+    Clashes(usize),
+}
+use Fate::{Clashes, Kept, Taken, Undone};
+
+/// Carries the patches between `states` over `commits`, the first of which is number 1. A patch that upstream has
+/// undone is kept, and one that conflicts is skipped. Checks that the audit's verdicts agree.
+pub fn carry(states: &[Files], commits: &[Files]) -> (Vec<Fate>, Files) {
+    let mut stack = Stack::new(states[0].clone());
+    for pair in states.windows(2) {
+        let gone = pair[0].keys().filter(|path| !pair[1].contains_key(*path));
+        let change = |path: &d4r_patch::TreePath| Change { path: path.clone(), file: pair[1].get(path).cloned() };
+        stack.push(&Vec::from_iter(gone.chain(pair[1].keys()).map(change))).unwrap();
+    }
+    let mut course = Course::new(Arc::new(stack), None);
+    for (mark, files) in (1..).zip(commits) {
+        course.follow(Passage { mark, files: files.clone(), branch: Vec::new() }).unwrap();
+    }
+    let (mut fates, mut result) = (Vec::new(), commits.last().unwrap().clone());
+    for patch in 0..states.len() - 1 {
+        let (merged, verdict) = (course.merge(patch, &result).unwrap(), course.verdicts()[patch].clone());
+        let fate = match course.adoption(patch) {
+            Some(Adoption { undone: Some(mark), .. }) => Undone(mark),
+            Some(Adoption { taken, .. }) => Taken(taken),
+            None if merged.conflicts.is_empty() => Kept,
+            None => Clashes(course.culprit(patch).unwrap_or(0)),
+        };
+        if !matches!(verdict, Verdict::Blocked(_)) {
+            assert_eq!(verdict == Verdict::Upstreamed, merged.is_empty(), "patch {patch} is {fate:?} and {verdict:?}");
+            assert_eq!(verdict.is_broken(), !merged.conflicts.is_empty(), "patch {patch} is {fate:?} and {verdict:?}");
+            if merged.conflicts.is_empty() {
+                result = commit(&result, Applied { changes: merged.changes, notes: Vec::new() });
+            }
+        }
+        fates.push(fate);
+    }
+    (fates, result)
+}
+
+#[track_caller]
+fn assert_course(states: &[&str], commits: &[&str], fates: &[Fate], result: &str) {
+    let [states, commits] = [states, commits].map(|all| Vec::from_iter(all.iter().map(|it| files(it))));
+    assert_eq!(carry(&states, &commits), (fates.to_vec(), files(result)));
+}
+
+#[test]
+fn an_adopted_patch_stays_adopted_through_reworks_renames_and_the_files_end() {
+    for last in ["f=abYde", "g=abXde", "f=vwxyz", ""] {
+        assert_course(&["f=abcde", "f=abXde"], &["f=abcde h=1", "f=abXde", last], &[Taken(2)], last);
+    }
+}
+
+#[test]
+fn an_adoption_beside_changed_lines_is_seen() {
+    assert_course(&["f=abcde", "f=abXde"], &["f=aBcDe", "f=aBXDe"], &[Taken(2)], "f=aBXDe");
+}
+
+#[test]
+fn a_squashed_run_is_taken_by_one_commit() {
+    let states = ["f=abcdefg", "f=aXcdefg", "f=aYcdefg n=1", "f=aYcdeZg n=2", "f=aYcdeZg n=2 o=3"];
+    let fates = [Taken(1), Taken(1), Taken(1), Kept];
+    assert_course(&states, &["f=aYcdeZg n=2", "f=aQcdeRg n=4"], &fates, "f=aQcdeRg n=4 o=3");
+}
+
+#[test]
+fn patches_that_cancel_out_go_with_the_run_around_them() {
+    let states = ["f=abcdefg", "f=aXcdefg", "f=aXcdeDg", "f=aXcdefg"];
+    assert_course(&states, &["f=aXcdefg", "f=aXcdeQg"], &[Taken(1); 3], "f=aXcdeQg");
+    let states = ["f=abc g=xyz", "f=abc g=xDz", "f=aXc g=xyz"];
+    assert_course(&states, &["f=aXc g=xyz", "f=aQc g=xRz"], &[Taken(1); 2], "f=aQc g=xRz");
+}
+
+#[test]
+fn a_revert_is_named_for_each_kind_of_change() {
+    for patched in ["f=abXde g=z", "f=abcXde g=z", "f=abde g=z", "f=abcde g=z n=1", "f=abcde", "h=abcde g=z"] {
+        let pin = "f=abcde g=z";
+        assert_course(&[pin, patched], &[patched, pin], &[Undone(2)], patched);
+        assert_course(&[pin, patched], &[patched, pin, patched], &[Taken(3)], patched);
+    }
+}
+
+#[test]
+fn a_revert_of_a_part_or_after_a_rework_is_named() {
+    let states = ["f=abcdefg", "f=aXcdeYg"];
+    assert_course(&states, &["f=aXcdeYg", "f=aXcdefg"], &[Undone(2)], "f=aXcdeYg");
+    assert_course(&states, &["f=aXcdeYg", "f=aQcdeRg", "f=abcdefg"], &[Undone(3)], "f=aXcdeYg");
+}
+
+#[test]
+fn lines_that_move_to_another_file_are_not_undone() {
+    assert_course(&["f=abcde", "f=abcXde"], &["f=abcXde", "f=abcde g=vX"], &[Taken(1)], "f=abcde g=vX");
+}
+
+#[test]
+fn the_commit_that_began_a_conflict_is_named() {
+    let commits = ["f=abYde", "f=abcde", "f=abcdE", "f=abZdE", "f=AbZdE"];
+    assert_course(&["f=abcde", "f=abXde"], &commits, &[Clashes(4)], "f=AbZdE");
+}
+
+#[test]
+fn a_block_is_followed_as_it_moves_and_its_surroundings_change() {
+    let commits = ["f=hijklmnopqabcdefg", "f=hijklmnopqABcdeFG"];
+    assert_course(&["f=abcdefghijklmnopq", "f=abcXefghijklmnopq"], &commits, &[Kept], "f=hijklmnopqABcXeFG");
+}
+
+#[test]
+fn our_lines_take_on_a_new_layout() {
+    let merged = |base: &str, patched: &str, upstream: &str| {
+        let [base, patched, upstream] = [base, patched, upstream].map(|text| tree(&[("f", text)]));
+        let (fates, result) = carry(&[base, patched], &[upstream]);
+        (fates == [Kept]).then(|| String::from_utf8(result.into_values().next().unwrap().content.to_vec()).unwrap())
+    };
+    let (base, patched) = ("if a:\n\tb=1\n\tc\nd\n", "if a:\n\tb=2\n\tmore\n\tc\nd\n");
+    assert_eq!(merged(base, patched, "if a:\n  b = 1\n  c\nd\n").unwrap(), "if a:\n  b=2\n  more\n  c\nd\n");
+    assert_eq!(merged(base, patched, &base.replace('\n', "\r\n")).unwrap(), patched.replace('\n', "\r\n"));
+    // More than the layout has changed; a quoted space; no line shows the new depth; the neighbours disagree.
+    assert_eq!(merged(base, patched, "if a:\n  b=3\n  c\nd\n"), None);
+    assert_eq!(merged("x='a b'\n", "y='a b'\n", "x='ab'\n"), None);
+    assert_eq!(merged(base, "if a:\n\tb=1\n\t\tdeep\n\tc\nd\n", "if a:\n  b=1\n  c\nd\n"), None);
+    assert_eq!(merged("a\nb\n", "a\nours\nb\n", "  a\nb\n"), None);
+    assert_eq!(merged("a\n", " a\n", "  a\n"), None);
+}
