@@ -13,8 +13,8 @@ use crate::project::Project;
 use crate::series::Series;
 use crate::sources::releases;
 use crate::system::report;
-use crate::trees::gitlink;
 use crate::trees::prepare::{Survey, Tree};
+use crate::trees::{bump, gitlink};
 
 /// What a component that is ready says if leftovers may have got into its result.
 pub const INCREMENTAL: &str = "built on what earlier builds left, so `dist` builds it again";
@@ -169,6 +169,10 @@ fn source_row(project: &Project, source: &Source, series: &Result<Series>) -> Re
         Tree::Missing => return Ok((row(name, State::Missing, [vec!["not prepared".into()], reasons].concat()), None)),
         foreign => return Ok((row(name, State::Edited, foreign.work()), None)),
     };
+    if let Some((stop, choices)) = bump::waiting(project, source) {
+        reasons.extend(["an unfinished bump".to_owned(), format!("stopped at {stop}"), choices]);
+        return Ok((row(name, State::Edited, reasons), None));
+    }
     if let Ok(series) = series {
         reasons.extend(series.inputs(source).fingerprint().changes_since(&survey.record.inputs.fingerprint()));
     }
@@ -180,6 +184,7 @@ fn source_row(project: &Project, source: &Source, series: &Result<Series>) -> Re
         (false, false) => State::Stale,
     };
     reasons.extend(survey.work());
+    reasons.extend(survey.record.left_out.iter().map(|it| format!("{} is left out: {}", it.file, it.reason)));
     Ok((row(name, state, reasons), is_current.then_some(survey)))
 }
 

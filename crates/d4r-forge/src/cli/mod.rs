@@ -70,6 +70,8 @@ enum Command {
     Audit(series::Audit),
     Export(series::Export),
     Bump(series::Bump),
+    Repair(series::Repair),
+    Undo(series::Undo),
     Init(crate::series::init::Init),
     Add(crate::series::init::Add),
     Fetch(tree::Fetch),
@@ -105,6 +107,8 @@ impl Command {
             Self::Audit(command) => command.run(&global.project()?),
             Self::Export(command) => command.run(&global.turn()?.project),
             Self::Bump(command) => command.run(global),
+            Self::Repair(command) => command.run(global),
+            Self::Undo(command) => command.run(global),
             Self::Init(command) => {
                 let lines = command.run(&here()?, Cache::from_environment()?, global.offline)?;
                 lines.iter().for_each(report::result);
@@ -114,6 +118,7 @@ impl Command {
                 command.run(&global.turn()?.project)?.iter().for_each(report::result);
                 Ok(())
             }
+            Self::Fetch(command) if command.history => command.run(&global.turn()?.project),
             Self::Fetch(command) => command.run(&global.project()?),
             Self::Clean(command) => command.run(&global.turn()?.project),
             Self::Completions { shell } => {
@@ -136,6 +141,8 @@ struct Turn {
     project: Project,
     /// The sources whose bumps an earlier run had all but completed.
     bumped: Vec<String>,
+    /// Whether an earlier run had all but completed an `undo`.
+    was_undoing: bool,
     _lock: Lock,
 }
 
@@ -153,8 +160,9 @@ impl Global {
     /// The same for a command that changes it, once all that earlier runs have left undone is done.
     fn turn(&self) -> Result<Turn> {
         let (project, _lock) = self.find()?.take()?;
+        let was_undoing = sequel::is_undoing(&project);
         let bumped = sequel::catch_up(&project).into_iter().map(String::from).collect();
-        Ok(Turn { project, bumped, _lock })
+        Ok(Turn { project, bumped, was_undoing, _lock })
     }
 }
 

@@ -10,8 +10,8 @@ use crate::builds;
 use crate::builds::{clean, status};
 use crate::project::Project;
 use crate::system::report;
-use crate::trees::fetch;
 use crate::trees::prepare::{self, OnWork};
+use crate::trees::{fetch, history};
 
 /// Fetch, verify and patch sources into build/src/NAME
 #[derive(Args)]
@@ -100,6 +100,9 @@ impl Status {
 pub struct Fetch {
     #[command(flatten)]
     selection: Selection,
+    /// Also give the prepared trees upstream's history, for git log, blame and cherry-pick
+    #[arg(long)]
+    pub(super) history: bool,
 }
 
 impl Fetch {
@@ -107,6 +110,9 @@ impl Fetch {
         for source in self.selection.sources(project)? {
             fetch::source(project, source)?;
             crate::sources::releases::warn_of_moved_tag(project, source);
+            if self.history && (source.pin.repository().is_some() || !self.selection.sources.is_empty()) {
+                history::fetch(project, source)?;
+            }
         }
         if self.selection.sources.is_empty() && !project.offline {
             let profile = project.manifest.profile(self.selection.profile.as_deref())?;

@@ -22,7 +22,7 @@ pub const BUILD_OUTPUT: [&str; 6] = ["cargo", "logs", "out", "state", "tmp", "wo
 pub const MORE_BUILD_OUTPUT: [&str; 3] = ["from", "results", "spill"];
 
 /// All else in `build/` that is the forge's.
-const BUILD_STATE: [&str; 7] = [".layout", ".lock", "hidden", "pending", "runs", "saved", "src"];
+const BUILD_STATE: [&str; 8] = [".layout", ".lock", "hidden", "memory", "pending", "runs", "saved", "src"];
 
 /// The names in `build/` that are the forge's. Any other may be the project's own.
 pub fn own_build_names() -> impl Iterator<Item = &'static str> {

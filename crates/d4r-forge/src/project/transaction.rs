@@ -76,6 +76,15 @@ impl Transaction {
         self.add(path, None, Some(Content::Moved(from)));
     }
 
+    /// The files of a person's that it changes, each with what it is to hold.
+    pub fn personal(&self) -> impl Iterator<Item = (&Path, Option<&File>)> {
+        let personal = self.changes.iter().filter(|(Listed(_, _, before), _)| before.is_some());
+        personal.map(|(Listed(path, ..), content)| match content {
+            Some(Content::File(file)) => (path.as_path(), Some(file)),
+            _ => (path.as_path(), None),
+        })
+    }
+
     /// Makes the changes. The caller holds the project's lock.
     pub fn commit(mut self, project: &Project) -> Result<()> {
         let folder = project.build("pending");

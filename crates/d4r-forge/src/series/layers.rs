@@ -83,6 +83,12 @@ impl Series {
         self.layers[self.locate(name)?.0].list()
     }
 
+    /// The entry for [`Self::write_lists`] that leaves the patch `name` in its list as a comment, if it has a list.
+    pub fn commented_out(&self, name: &str) -> Option<String> {
+        let (layer, inside) = self.locate(name)?;
+        self.layers[layer].list().map(|_| format!("{}# {inside}", self.layers[layer].prefix))
+    }
+
     /// Names for the files of a changed series. As many as possible stay in their folders. The others join the
     /// folder of the patch before them, or at the end of the series, the last folder.
     pub fn name_files(&self, patches: &[Unnamed<'_>]) -> Result<Vec<String>> {

@@ -1,12 +1,16 @@
 //! A source's patch files and overlay files, read from the project.
 
 pub mod audit;
+pub mod drivers;
+pub mod fit;
 pub mod init;
 mod layers;
 pub mod markers;
 pub mod patched;
+pub mod refresh;
 mod rewrite;
 mod step;
+pub mod walk;
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +20,7 @@ use d4r_patch::{File, Mode, TreePath};
 use serde::{Deserialize, Serialize};
 
 use self::layers::Layer;
-pub use self::rewrite::{Draft, Keep, rewrite};
+pub use self::rewrite::{Draft, Keep, rewrite, rewrite_each};
 use self::step::REFERENCE;
 pub use self::step::Step;
 use crate::manifest::Source;

@@ -5,18 +5,29 @@ use std::io;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use d4r_patch::{Applied, ApplyError, Change, Edit, File, Mode, Note, ObjectId, Patch, TreePath};
+use d4r_patch::{Change, Edit, File, Mode, Note, ObjectId, Patch, TreePath};
+use serde::{Deserialize, Serialize};
 
 use crate::manifest::Source;
 use crate::project::Project;
+use crate::series::fit::{self, Fit};
 use crate::series::{Series, Step};
 use crate::sources::Snapshot;
-use crate::sources::store::{Commit, Discard, Entry, FileTree, Kind, Signature, Sink};
+use crate::sources::store::{Commit, Entry, FileTree, Kind, Signature, Sink};
 use crate::system::error::fail;
 use crate::system::report;
 
 /// The subject of the commit that adds the overlay.
 pub const OVERLAY_SUBJECT: &str = "Add the overlay files";
+
+/// An optional patch that is not applied.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOut {
+    /// Its path below the patch folder.
+    pub file: String,
+    /// What the pin lacks.
+    pub reason: String,
+}
 
 /// A snapshot with commits on top.
 pub struct Patched {
@@ -26,6 +37,8 @@ pub struct Patched {
     pub tree: FileTree,
     /// The last commit.
     pub head: ObjectId,
+    /// The patches that have no commit.
+    pub left_out: Vec<LeftOut>,
     /// The blobs that the snapshot lacks, each by the path that has it now.
     fresh: HashMap<TreePath, Arc<[u8]>>,
 }
@@ -33,7 +46,13 @@ pub struct Patched {
 impl Patched {
     /// The snapshot, with nothing on top yet.
     pub fn new(project: &Project, snapshot: Snapshot) -> Result<Self> {
-        Ok(Self { tree: snapshot.tree(project)?, head: snapshot.id, snapshot, fresh: HashMap::new() })
+        Ok(Self {
+            tree: snapshot.tree(project)?,
+            head: snapshot.id,
+            snapshot,
+            left_out: Vec::new(),
+            fresh: HashMap::new(),
+        })
     }
 
     /// Commits each patch and then the overlay. Gives what the user should know, such as offsets.
@@ -44,9 +63,20 @@ impl Patched {
         series: &Series,
         sink: &mut dyn Sink,
     ) -> Result<Vec<String>> {
-        let mut notes = Vec::new();
-        for step in series.steps(project, source)? {
-            let applied = self.attempt(source, &step)?;
+        let (mut notes, mut misfits, steps) = (Vec::new(), Vec::new(), series.steps(project, source)?);
+        for step in &steps {
+            let applied = match step.fit(self)? {
+                Fit::Applies(applied) => applied,
+                Fit::Absent(reason) => {
+                    report::warn(format_args!("{} is optional, and is left out: {reason}", step.shown));
+                    self.left_out.push(LeftOut { file: series.patches[step.file].name.clone(), reason });
+                    continue;
+                }
+                Fit::Fails(error) => {
+                    misfits.push((step, error));
+                    continue;
+                }
+            };
             for note in &applied.notes {
                 match note {
                     Note::QuotedDiff { .. } | Note::OnlyIn { .. } => {
@@ -56,38 +86,17 @@ impl Patched {
                 }
             }
             self.change(applied.changes, sink)?;
-            self.commit(self.author(&step.patch), step.message, sink)?;
+            self.commit(self.author(&step.patch), step.message.clone(), sink)?;
         }
+        fit::refuse(source, &misfits)?;
         self.add_overlay(project, source, series, sink)?;
         Ok(notes)
     }
 
     /// Applies each step, and gives what it does as whole files before and after.
-    pub fn edits(mut self, source: &Source, steps: &[Step]) -> Result<Vec<Vec<Edit>>> {
-        let edits = steps.iter().map(|step| {
-            let changes = self.attempt(source, step)?.changes;
-            let edits = d4r_patch::edits(&self, &changes)?;
-            self.change(changes, &mut Discard).map(|()| edits)
-        });
-        edits.collect()
-    }
-
-    fn attempt(&self, source: &Source, step: &Step) -> Result<Applied> {
-        step.apply(self).or_else(|error| {
-            let (name, refusal) = (&source.name, error.downcast_ref::<ApplyError>());
-            // A file that cannot be read is the cache's fault, and not the patch's.
-            if let Some((path, entry)) = refusal.and_then(|it| Some((it.path(), self.tree.get(it.path().as_bytes())?)))
-            {
-                self.with_content(path.as_bytes(), entry, |_| ())?;
-            }
-            let hint = match refusal.is_some_and(ApplyError::is_already_applied) {
-                true => "remove the patch if upstream or an earlier patch has this change".to_owned(),
-                false => {
-                    format!("from the pin that the series fits, `d4r-forge bump {name} <rev>` merges it onto another")
-                }
-            };
-            Err(error.context(fail(format!("{} does not apply to {name} at {}", step.shown, source.pin)).hint(hint)))
-        })
+    pub fn edits(self, source: &Source, steps: &[Step]) -> Result<Vec<Vec<Edit>>> {
+        let (stack, _) = fit::stack(source, self, steps)?;
+        Ok((0..steps.len()).map(|step| stack.edits(step)).collect())
     }
 
     /// Whether a patch or the overlay has written this file.
@@ -96,7 +105,13 @@ impl Patched {
     }
 
     /// Commits the overlay's files, if there are any.
-    fn add_overlay(&mut self, project: &Project, source: &Source, series: &Series, sink: &mut dyn Sink) -> Result<()> {
+    pub fn add_overlay(
+        &mut self,
+        project: &Project,
+        source: &Source,
+        series: &Series,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
         for (path, file) in &series.overlay {
             d4r_patch::check_addition(path, self).with_context(|| {
                 let overlay = project.show(&series.overlay_folder);

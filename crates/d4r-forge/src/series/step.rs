@@ -1,7 +1,9 @@
 //! The steps of a series, one for each commit: a mail or diff of a patch file, or what a `.ref` file refers to.
 
 use anyhow::{Context, Result, bail, ensure};
-use d4r_patch::{Applied, Author, Edit, Moves, Patch, Tree, limits};
+use d4r_patch::{
+    Applied, Author, Content, Edit, File, Mode, Moves, Patch, Proposal, ReadError, Template, Tree, limits,
+};
 use serde::Deserialize;
 
 use super::{PatchFile, Series};
@@ -40,6 +42,8 @@ pub struct Step {
     pub message: String,
     /// A backport's change, which is merged three ways as `git cherry-pick` would.
     backport: Option<Vec<Edit>>,
+    /// The text that a `.ref` file refers to, with the first of its steps.
+    fetched: Option<Vec<u8>>,
 }
 
 impl Step {
@@ -53,6 +57,66 @@ impl Step {
         ensure!(!merged.changes.is_empty(), "the commit's change is there already");
         Ok(Applied { changes: merged.changes, notes: Vec::new() })
     }
+
+    /// As much of it as can be placed in `tree`, for a person to confirm or complete.
+    pub fn propose(&self, tree: &dyn Tree) -> Result<Proposal> {
+        Ok(match &self.backport {
+            Some(edits) => Proposal { merged: d4r_patch::merge(edits, tree, &Moves::new())?, remarks: Vec::new() },
+            None => d4r_patch::propose(&self.patch, tree)?,
+        })
+    }
+
+    /// Whether it says that the pin may not have the fault which it mends.
+    pub fn is_optional(&self) -> bool {
+        let word = self.patch.header("Optional").and_then(|value| value.split([' ', ',', ';', '.']).next());
+        word.is_some_and(|word| word.eq_ignore_ascii_case("yes"))
+    }
+
+    /// The upstream commits that it says it is a backport of, as ids that may be shortened.
+    pub fn backported_commits(&self) -> Vec<String> {
+        let claims = [("Upstream-Status", "Backport"), ("Origin", "upstream"), ("Origin", "backport")];
+        let claim = |(name, kind): (&str, &str)| self.patch.header(name).filter(|value| value.starts_with(kind));
+        let named =
+            ["Applied-Upstream", "Git-commit", "Upstream"].into_iter().filter_map(|name| self.patch.header(name));
+        let marks = ["(cherry picked from commit ", "Upstream-Status: Backport "];
+        let lines = self.message.lines().filter(|line| marks.iter().any(|mark| line.starts_with(mark)));
+        let texts = claims.into_iter().filter_map(claim).chain(named).chain(lines);
+        let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric()));
+        let is_id = |word: &&str| (7..=40).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        words.filter(is_id).map(str::to_ascii_lowercase).collect()
+    }
+
+    /// Its change as far as its hunks show it, for a patch that does not apply.
+    pub fn sketch(&self) -> Vec<Edit> {
+        let edit = |diff: &d4r_patch::FileDiff| {
+            let hunks = if let Content::Hunks(hunks) = &diff.content { &hunks[..] } else { &[] };
+            let old = Vec::from_iter(hunks.iter().flat_map(|hunk| hunk.old_lines())).concat();
+            let new = Vec::from_iter(hunks.iter().flat_map(|hunk| hunk.new_lines())).concat();
+            let side = |text: Vec<u8>| (!text.is_empty()).then(|| (diff.path.clone(), File::new(Mode::File, text)));
+            Some(Edit { before: side(old), after: side(new) }).filter(|edit| edit.before != edit.after)
+        };
+        self.backport.clone().unwrap_or_else(|| self.patch.files.iter().filter_map(edit).collect())
+    }
+
+    /// What its lines add up to, as [`d4r_patch::weight`] has it; `None` if its text does not show them all.
+    pub(super) fn weight(&self) -> Option<u64> {
+        let shows_all = |diff: &d4r_patch::FileDiff| {
+            let is_plain = diff.old_mode.into_iter().chain(diff.new_mode).all(Mode::is_regular);
+            is_plain
+                && matches!(&diff.content, Content::Hunks(hunks) if !hunks.is_empty())
+                && !matches!(diff.action, d4r_patch::Action::Copy(_))
+        };
+        (self.backport.is_none() && self.patch.files.iter().all(shows_all))
+            .then(|| super::rewrite::weight(&self.sketch()))
+    }
+
+    /// The text of each step of `file`, of which this is the first; none for a backport.
+    pub(super) fn templates(&self, file: &PatchFile) -> Result<Vec<Template>, ReadError> {
+        match self.backport {
+            Some(_) => Ok(Vec::new()),
+            None => Template::all(&file.shown, self.fetched.as_ref().unwrap_or(&file.bytes), file.strip),
+        }
+    }
 }
 
 impl Series {
@@ -60,11 +124,15 @@ impl Series {
     pub fn steps(&self, project: &Project, source: &Source) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
         for (index, file) in self.patches.iter().enumerate() {
-            let (patches, mut backport) = match file.reference()? {
-                Some(reference) => {
-                    resolve(project, source, file, reference).with_context(|| format!("in {}", file.shown))?
+            let (mut backport, mut fetched) = (None, None);
+            let resolved = file.reference()?.map(|reference| resolve(project, source, reference));
+            let patches = match resolved.transpose().with_context(|| format!("in {}", file.shown))? {
+                Some(Referred::Text(text)) => d4r_patch::read(&file.shown, fetched.insert(text), file.strip)?,
+                Some(Referred::Commit(patch, edits)) => {
+                    backport = Some(edits);
+                    vec![*patch]
                 }
-                None => (d4r_patch::read(&file.shown, &file.bytes, file.strip)?, None),
+                None => d4r_patch::read(&file.shown, &file.bytes, file.strip)?,
             };
             let count = patches.len();
             for (place, patch) in patches.into_iter().enumerate() {
@@ -78,6 +146,7 @@ impl Series {
                     patch,
                     message,
                     backport: backport.take(),
+                    fetched: fetched.take(),
                 });
             }
         }
@@ -115,19 +184,17 @@ impl PatchFile {
     }
 }
 
-fn resolve(
-    project: &Project,
-    source: &Source,
-    file: &PatchFile,
-    reference: Reference,
-) -> Result<(Vec<Patch>, Option<Vec<Edit>>)> {
+/// What a `.ref` file refers to.
+enum Referred {
+    Text(Vec<u8>),
+    Commit(Box<Patch>, Vec<Edit>),
+}
+
+fn resolve(project: &Project, source: &Source, reference: Reference) -> Result<Referred> {
     match reference {
         Reference { url: Some(url), sha256: Some(hash), commit: None, git: None, .. } if !url.list().is_empty() => {
             let path = download::fetch(project, &url.list(), hash)?;
-            Ok((
-                d4r_patch::read(&file.shown, &disk::read_within(&path, limits::PATCH_BYTES as u64)?, file.strip)?,
-                None,
-            ))
+            disk::read_within(&path, limits::PATCH_BYTES as u64).map(Referred::Text)
         }
         Reference { url: None, sha256: None, commit: Some(commit), git, .. } => {
             let id = commit.parse().context(usage("`commit` must be a full id of 40 hex digits"))?;
@@ -151,7 +218,7 @@ fn resolve(
             patch.author = Some(Author { name: commit.author.name.clone(), email: commit.author.email.clone() });
             (patch.date, patch.subject) = (Some(commit.author.time), commit.subject());
             patch.body = format!("{}\n\nUpstream-Status: Backport [{id}]", commit.body()).trim_start().to_owned();
-            Ok((vec![patch], Some(d4r_patch::edits(&views[0], &views[1].changes(&views[0])?)?)))
+            Ok(Referred::Commit(patch.into(), d4r_patch::edits(&views[0], &views[1].changes(&views[0])?)?))
         }
         _ => bail!(usage("a .ref file has either `url` and `sha256`, or `commit` and perhaps `git`")),
     }

@@ -6,7 +6,7 @@ mod tags;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
@@ -26,6 +26,7 @@ use crate::system::{disk, report};
 const EVERYTHING: [&str; 3] = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*", "+HEAD:refs/remote-head"];
 
 /// Commits, oldest first, and the store that has their files.
+#[derive(Clone)]
 pub struct Log {
     /// Their objects.
     pub store: Arc<Store>,
@@ -39,6 +40,8 @@ pub struct History<'a> {
     remote: Remote,
     /// The repository's own folder and that of its objects, if it is on this machine.
     local: Option<(PathBuf, PathBuf)>,
+    /// The first range that was asked for. An audit asks for its own twice.
+    first_range: OnceLock<([ObjectId; 2], Log)>,
 }
 
 impl<'a> History<'a> {
@@ -52,7 +55,8 @@ impl<'a> History<'a> {
             packs.iter().any(|file| file.extension().is_some_and(|kind| kind == "promisor"))
         };
         let repository = path.and_then(|path| store::open_repository(&path).ok()).filter(|found| !is_partial(found));
-        Self { project, remote, local: repository.map(|found| (found.path().to_owned(), found.commondir().to_owned())) }
+        let local = repository.map(|found| (found.path().to_owned(), found.commondir().to_owned()));
+        Self { project, remote, local, first_range: OnceLock::new() }
     }
 
     /// The commit's files, without putting them into the cache if the repository is local.
@@ -155,7 +159,21 @@ impl<'a> History<'a> {
 
     /// The first-parent commits after `from` up to `to`.
     pub fn range(&self, from: ObjectId, to: ObjectId) -> Result<Log> {
-        let options = ["--first-parent"];
+        if let Some((_, log)) = self.first_range.get().filter(|(ends, _)| *ends == [from, to]) {
+            return Ok(log.clone());
+        }
+        let log = self.between("--first-parent", from, to)?;
+        self.first_range.get_or_init(|| ([from, to], log.clone()));
+        Ok(log)
+    }
+
+    /// The same, and the commits of the branches that these merge.
+    pub fn all(&self, from: ObjectId, to: ObjectId) -> Result<Log> {
+        self.between("--topo-order", from, to)
+    }
+
+    fn between(&self, option: &str, from: ObjectId, to: ObjectId) -> Result<Log> {
+        let options = [option];
         if let Some((folder, objects)) = &self.local {
             return log(&Git::new(folder)?, objects, &options, from, to);
         }
@@ -176,12 +194,16 @@ impl<'a> History<'a> {
                 disk::write(&folder.join(format!("refs/tips/{to}")), format!("{to}\n"))?;
             }
             let found = log(git, folder, &options, from, to)?;
-            if found.commits.first().is_none_or(|(_, oldest)| oldest.parents.first() == Some(&from))
-                || !folder.join("shallow").exists()
-            {
+            let is_whole = match option {
+                "--first-parent" => {
+                    found.commits.first().is_none_or(|(_, oldest)| oldest.parents.first() == Some(&from))
+                }
+                _ => found.commits.iter().all(|(_, commit)| !commit.parents.is_empty()),
+            };
+            if is_whole || !folder.join("shallow").exists() {
                 return Ok(found);
             }
-            // `from` lies off this line of history, and only its ancestors tell where the two meet.
+            // `from` lies off this line of history or a merged branch's, and only its ancestors tell where they meet.
             ensure!(self.is_reachable(), not_cached(format_args!("the history of {}", self.remote)));
             self.remote.fetch(git, &["--unshallow"], &[&format!("+{from}:refs/start")])?;
             log(git, folder, &options, from, to)

@@ -111,7 +111,12 @@ impl Snapshot {
         if !self.commit.parents.is_empty() {
             let path = repository.join("shallow");
             let listed = disk::if_present(fs::read_to_string(&path))?.unwrap_or_default();
-            if !listed.contains(&self.id.to_string()) {
+            // A repository that has been given upstream's history keeps it.
+            let has_history = || {
+                Store::open(repository)
+                    .is_ok_and(|store| store.has(self.id) && repository.join("refs/remotes").exists())
+            };
+            if !listed.contains(&self.id.to_string()) && !has_history() {
                 disk::write(&path, format!("{listed}{}\n", self.id))?;
             }
         }

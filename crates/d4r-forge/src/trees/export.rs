@@ -16,6 +16,8 @@ use crate::sources::store::{Commit, FileTree, Repository, Store, TreeView};
 use crate::system::error::fail;
 use crate::system::{disk, report};
 use crate::trees::prepare::{self, Survey, Tree};
+use crate::trees::sequel::{self, Sequel};
+use crate::trees::undo::Operation;
 
 /// Writes the series, then prepares the tree from it so that both agree. Gives a line for each file changed.
 pub fn export(project: &Project, source: &Source) -> Result<Vec<String>> {
@@ -29,27 +31,29 @@ pub fn export(project: &Project, source: &Source) -> Result<Vec<String>> {
     let head = head(&survey.repository()?, &store)?;
 
     let mut overlay: BTreeSet<TreePath> = series.overlay.iter().map(|(path, _)| path.clone()).collect();
-    let (mut drafts, mut files) = (Vec::new(), pin.view());
-    for commit in commits_since(&store, pin.id, head)? {
+    let (commits, mut files, pinned) = (commits_since(&store, pin.id, head)?, pin.view(), pin.id);
+    let mut draft = |commit: Commit| -> Result<Option<Draft>> {
         let before = std::mem::replace(&mut files, TreeView::new(store.clone(), commit.tree));
-        let mut changes = files.changes(&before)?;
+        let (mut changes, subject) = (files.changes(&before)?, commit.subject());
         if changes.is_empty() {
-            report::warn(format_args!("`{}` changes nothing, and makes no patch", commit.subject()));
+            report::warn(format_args!("`{subject}` changes nothing, and makes no patch"));
         }
         // A file joins the overlay by being added to the overlay's commit, or by taking an overlay file's place.
         for Edit { before, after } in d4r_patch::edits(&before, &changes)? {
-            let joins = before.map_or(commit.subject() == OVERLAY_SUBJECT, |(path, _)| overlay.contains(&path));
+            let joins = before.map_or(subject == OVERLAY_SUBJECT, |(path, _)| overlay.contains(&path));
             overlay.extend(after.filter(|(_, file)| joins && file.mode != Mode::Gitlink).map(|(path, _)| path));
         }
         changes.retain(|change| !overlay.contains(&change.path));
-        if !changes.is_empty() {
-            drafts.push(Draft { author: commit.author, message: commit.message, changes });
+        if !changes.is_empty() && ["fixup! ", "squash! ", "amend! "].iter().any(|mark| subject.starts_with(mark)) {
+            let mend = "`git rebase -i --autosquash` folds it into the one that it mends";
+            report::warn(format_args!("`{subject}` becomes a patch of its own; {mend}"));
         }
-    }
-
-    let mut transaction = Transaction::default();
+        Ok((!changes.is_empty()).then_some(Draft { author: commit.author, message: commit.message, changes }))
+    };
+    let (mut drafts, mut transaction) =
+        (commits.into_iter().filter_map(|it| draft(it).transpose()), Transaction::default());
     let mut lines =
-        series::rewrite(project, source, (&series, &steps), (pin, &drafts), Keep::IfSame, &mut transaction)?;
+        series::rewrite_each(project, source, (&series, &steps), (pin, &mut drafts), Keep::IfSame, &mut transaction)?;
     for path in overlay {
         let old = series.overlay.iter().find(|(known, _)| *known == path).map(|(_, file)| file);
         let place = disk::join(&series.overlay_folder, path.as_bytes())?;
@@ -74,7 +78,11 @@ pub fn export(project: &Project, source: &Source) -> Result<Vec<String>> {
     let held = survey.edited().map(|path| (path.to_vec(), committed.get(path))).collect();
     survey.absorb(&held, Some(head), &mut transaction)?;
     series.ensure_current(project, source)?;
-    super::sequel::commit(project, source, transaction, false, lines)
+    if !lines.is_empty() {
+        prepare::name_previous(&survey.repository()?, pinned, head)?;
+    }
+    Operation::new("export").record(project, [(source.name.as_str(), Some(head))], &mut transaction)?;
+    sequel::commit(project, &[(source, Sequel::Export)], transaction, &lines).map(|_| lines)
 }
 
 fn exportable(project: &Project, source: &Source, series: &Series) -> Result<Survey> {

@@ -4,5 +4,7 @@ pub mod bump;
 pub mod export;
 pub mod fetch;
 pub mod gitlink;
+pub mod history;
 pub mod prepare;
 pub mod sequel;
+pub mod undo;

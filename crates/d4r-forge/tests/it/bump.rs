@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::fixture::{Sandbox, TREE, create, edit, lines};
 
 /// The project's own files.
-fn tracked(sandbox: &Sandbox) -> BTreeMap<String, String> {
+pub fn tracked(sandbox: &Sandbox) -> BTreeMap<String, String> {
     sandbox.files("p").into_iter().filter(|(path, _)| !path.starts_with("build/")).collect()
 }
 
@@ -46,7 +46,7 @@ fn the_series_is_rebased_and_only_the_pin_changes_in_the_manifest() {
     sandbox.forge("status").ok().prints(&["the submodule entry up is at"]);
 }
 
-fn at_a_conflict() -> (Sandbox, BTreeMap<String, String>) {
+pub fn at_a_conflict() -> (Sandbox, BTreeMap<String, String>) {
     let sandbox = Sandbox::with_stack();
     sandbox.forge("prepare").ok();
     sandbox.sh("up", "git rm -q src/b.txt");

@@ -145,6 +145,28 @@ fn abort() {
 }
 
 #[test]
+fn skip() {
+    cut_at_every_write(&resolved_once(), "bump --skip", Some("RESOLVED"));
+}
+
+#[test]
+fn repair() {
+    let sandbox = crate::repair::misfitting();
+    sandbox.remove("p/patches/up/0003-c.patch");
+    sandbox.forge("repair").exits(1);
+    sandbox.sh(TREE, "echo MINE >> a.txt");
+    cut_at_every_write(&sandbox, "repair --continue", Some("MINE"));
+}
+
+#[test]
+fn undo() {
+    let sandbox = prepared();
+    sandbox.sh(TREE, "echo MINE >> a.txt; git commit -qam Mine");
+    sandbox.forge("export").ok();
+    cut_at_every_write(&sandbox, "undo", Some("MINE"));
+}
+
+#[test]
 fn init() {
     let sandbox = Sandbox::new();
     sandbox.commit("up", &[("a.txt", &lines("a"))]);

@@ -3,6 +3,7 @@
 //! The fixtures use `sh` and Unix permissions, so these run on Unix; `scripts/test-forge-wine` tests the Windows build.
 #![cfg(unix)]
 
+mod adoption;
 mod archives;
 mod audit;
 mod build;
@@ -29,8 +30,12 @@ mod prepare;
 mod product;
 mod proof;
 mod recovery;
+mod repair;
 mod reproduce;
+mod rewritten;
 mod server;
 mod shorthand;
+mod stops;
 mod take_over;
+mod undo;
 mod work;

@@ -10,6 +10,7 @@ use crate::builds::results::Built;
 use crate::builds::state::Sources;
 use crate::manifest::{Pin, Profile, Source};
 use crate::project::Project;
+use crate::series::patched::LeftOut;
 use crate::sources::without_credentials;
 use crate::system::digest::Sha256;
 use crate::system::error::fail;
@@ -61,6 +62,9 @@ pub struct SourceRecord {
     pub commit: String,
     /// The patch files, in order.
     pub patches: Vec<InputRecord>,
+    /// Those of them that are optional, and were not applied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     /// The overlay's files.
     pub overlay: Vec<InputRecord>,
     /// Work in the prepared tree that the patches lack. A dist with any cannot be rebuilt from the project.
@@ -276,6 +280,7 @@ impl SourceRecord {
             pin,
             commit: record.head().to_owned(),
             patches,
+            left_out: record.left_out.clone(),
             overlay,
             edits: survey.work(),
         }

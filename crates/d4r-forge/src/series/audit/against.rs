@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use d4r_patch::ObjectId;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::manifest::{ArchivePin, Pin, Source};
 use crate::project::Project;
+use crate::series::walk;
 use crate::sources::history::History;
 use crate::sources::store::{Commit, TreeView};
 use crate::sources::versions::Versions;
@@ -15,7 +16,7 @@ use crate::sources::{Snapshot, download, without_credentials};
 use crate::system::error::usage;
 
 /// How a report names a revision.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Label {
     /// A commit id, a version, or the path or URL as given.
     pub id: String,
@@ -26,6 +27,16 @@ pub struct Label {
 }
 
 impl Label {
+    /// A commit's.
+    pub fn of(id: ObjectId, commit: &Commit) -> Self {
+        let date = jiff::Timestamp::from_second(commit.committer.time.seconds).ok();
+        Self {
+            id: id.to_string(),
+            date: date.map(|time| time.strftime("%F").to_string()),
+            subject: Some(commit.subject()),
+        }
+    }
+
     /// The id, shortened if it is a commit's.
     pub fn short(&self) -> &str {
         if self.subject.is_some() { &self.id[..8] } else { &self.id }
@@ -46,7 +57,7 @@ pub type Run = Vec<(Label, TreeView)>;
 pub struct Finder<'a> {
     project: &'a Project,
     source: &'a Source,
-    history: Option<History<'a>>,
+    pub history: Option<History<'a>>,
     /// Holds imported folders for as long as their views are in use.
     scratch: Vec<tempfile::TempDir>,
 }
@@ -69,6 +80,11 @@ impl<'a> Finder<'a> {
     /// Whether the manifest says where newer revisions come from.
     pub fn can_track(&self) -> bool {
         self.history.is_some() || matches!(self.source.pin, Pin::Crate(_))
+    }
+
+    /// Whether a label's id is a version of the source's crate, and not a path or a URL.
+    pub fn is_version(&self, id: &str) -> bool {
+        matches!(self.source.pin, Pin::Crate(_)) && cargo_metadata::semver::Version::parse(id).is_ok()
     }
 
     /// The revisions that `what` names; `..` is all from the pin to the newest.
@@ -147,14 +163,7 @@ impl<'a> Finder<'a> {
             .collect()
     }
 
-    fn revision(&self, id: ObjectId, commit: &Commit, mut view: TreeView) -> Result<(Label, TreeView)> {
-        // The tracked repository may hold the archive's `subdir`, or be just that folder.
-        if let Pin::Archive(ArchivePin { subdir: Some(subdir), .. }) = &self.source.pin {
-            view = view.folder(subdir.as_bytes())?.unwrap_or(view);
-        }
-        let date = jiff::Timestamp::from_second(commit.committer.time.seconds)
-            .ok()
-            .map(|time| time.strftime("%F").to_string());
-        Ok((Label { id: id.to_string(), date, subject: Some(commit.subject()) }, view))
+    fn revision(&self, id: ObjectId, commit: &Commit, view: TreeView) -> Result<(Label, TreeView)> {
+        Ok((Label::of(id, commit), walk::inside(self.source, view)?))
     }
 }

@@ -45,28 +45,33 @@ impl SourceReport {
 
     /// Each heading that has findings, with them.
     pub(super) fn findings(&self) -> Vec<(&'static str, Vec<Finding<'_>>)> {
-        let [mut merge, mut blocked, mut drop, mut overlay, mut passed] = Default::default();
+        let [mut merge, mut reverted, mut blocked, mut drop, mut overlay, mut absent, mut passed] = Default::default();
         for patch in &self.patches {
             let Some((status, now)) = patch.stretches().last() else { continue };
             let since = &self.details[now.start];
             let earlier = |wanted| patch.stretches().filter(|(status, at)| *status == wanted && *at != now).last();
             let mut conflicts = &patch.conflicts[..0];
             let (list, text): (&mut Vec<_>, _) = match (status, earlier(Status::Conflict)) {
+                (Status::Conflict, _) if patch.reverted.is_some() => {
+                    let [taken, undone] = [&patch.adopted, &patch.reverted].map(|it| it.as_ref().unwrap_or(since));
+                    (&mut reverted, format!("was adopted in {taken}, and reverted by {undone}"))
+                }
                 (Status::Conflict, before) => {
                     conflicts = &patch.conflicts;
                     let first = before.and(patch.first_conflict.as_ref());
                     let first = first.map(|id| format!("; it first did at {}", self.label(id).short()));
-                    let adopted = earlier(Status::Upstreamed).map(|(_, at)| self.details[at.start].short());
-                    let adopted = adopted.map(|id| format!("; upstream had adopted it at {id}"));
-                    (
-                        &mut merge,
-                        format!("conflicts since {since}{}", first.into_iter().chain(adopted).collect::<String>()),
-                    )
+                    let since = patch.culprit.as_ref().unwrap_or(since);
+                    (&mut merge, format!("conflicts since {since}{}", first.unwrap_or_default()))
                 }
                 (Status::Blocked, _) => {
                     (&mut blocked, format!("needs {}", Vec::from_iter(patch.needs.iter().cloned()).join(", ")))
                 }
-                (Status::Upstreamed, _) => (&mut drop, format!("is upstream since {since}")),
+                (Status::Upstreamed, _) => {
+                    (&mut drop, format!("is upstream since {}", patch.adopted.as_ref().unwrap_or(since)))
+                }
+                _ if patch.left_out.is_some() => {
+                    (&mut absent, format!("is optional: {}", patch.left_out.as_deref().unwrap_or_default()))
+                }
                 (_, Some((_, at))) => (
                     &mut passed,
                     format!("conflicted from {}, until {}", self.details[at.start], self.details[at.end].short()),
@@ -87,8 +92,10 @@ impl SourceReport {
         let sections = [
             ("To merge by hand", merge),
             ("Blocked by those", blocked),
+            ("To keep or to drop, as upstream has undone them", reverted),
             ("Overlay files to rename or turn into patches", overlay),
             ("Can be dropped", drop),
+            ("Left out", absent),
             ("Over at the last revision", passed),
         ];
         sections.into_iter().filter(|(_, findings)| !findings.is_empty()).collect()

@@ -3,7 +3,7 @@
 use super::Report;
 use crate::system::report::plain;
 
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     let escaped = |c: char| match c {
         '<' => "&lt;".into(),
         '>' => "&gt;".into(),
@@ -18,7 +18,7 @@ fn escape(text: &str) -> String {
 }
 
 /// A code block whose fence is longer than any run of backticks in it.
-fn fenced(text: &str) -> String {
+pub(crate) fn fenced(text: &str) -> String {
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
     format!("{fence}\n{text}\n{fence}")
 }

@@ -3,19 +3,23 @@
 mod against;
 mod findings;
 mod html;
-mod markdown;
+pub(crate) mod markdown;
 mod text;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use d4r_patch::{Audit, Conflict, Revision, Tree, TreePath, Verdict};
+use d4r_patch::{Conflict, Revision, Tree, TreePath, Verdict};
 use serde::Serialize;
 
-use self::against::{Finder, Label, Run};
+pub use self::against::Label;
+use self::against::{Finder, Run};
 use crate::manifest::Source;
 use crate::project::Project;
-use crate::series::patched::Patched;
+use crate::series::drivers::Drivers;
+use crate::series::fit::{self, Fit};
+use crate::series::walk::{Walk, Way};
 use crate::series::{Series, Step};
 use crate::sources::store::TreeView;
 use crate::system::report;
@@ -32,7 +36,7 @@ pub enum Status {
     Merges,
     /// It cannot apply without an earlier patch that conflicts.
     Blocked,
-    /// A person must merge it.
+    /// A person must merge it, or say whether it is still wanted now that upstream has undone it.
     Conflict,
 }
 
@@ -43,14 +47,8 @@ impl Status {
         ["clean", "upstreamed", "merges", "blocked", "conflict"][self as usize]
     }
 
-    fn of(mails: &[Verdict]) -> Self {
-        let each = mails.iter().map(|verdict| match verdict {
-            Verdict::Clean => Self::Clean,
-            Verdict::Merges => Self::Merges,
-            Verdict::Upstreamed => Self::Upstreamed,
-            Verdict::Conflict(_) => Self::Conflict,
-            Verdict::Blocked(_) => Self::Blocked,
-        });
+    /// A file's, from that of each of its mails.
+    fn of(each: impl Iterator<Item = Self> + Clone) -> Self {
         match (each.clone().min(), each.max().unwrap_or(Self::Clean)) {
             (Some(Self::Clean), Self::Upstreamed) => Self::Merges,
             (_, worst) => worst,
@@ -88,6 +86,14 @@ struct PatchReport {
     needs: BTreeSet<String>,
     /// What clashes at the first revision of its latest stretch of conflicts.
     conflicts: Vec<FileConflict>,
+    /// The commit in which upstream took it, as of the last revision.
+    adopted: Option<Label>,
+    /// The commit in which upstream then undid it.
+    reverted: Option<Label>,
+    /// The commit that began its latest stretch of conflicts.
+    culprit: Option<Label>,
+    /// Why it is left out at the last revision, if it is optional.
+    left_out: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -155,7 +161,8 @@ fn audit(project: &Project, source: &Source, finder: &mut Finder<'_>, against: &
     series.warn();
     let (steps, pin) = (series.steps(project, source)?, finder.pin()?);
     let pinned = pin.view();
-    let edits = Patched::new(project, pin)?.edits(source, &steps)?;
+    let (stack, loose) = fit::stack(source, pin.view(), &steps)?;
+    let stack = Arc::new(stack);
     let runs: Vec<Run> = match against {
         [] => vec![finder.find("..")?],
         _ => against.iter().map(|what| finder.find(what)).collect::<Result<_>>()?,
@@ -167,6 +174,10 @@ fn audit(project: &Project, source: &Source, finder: &mut Finder<'_>, against: &
         first_conflict: None,
         needs: BTreeSet::new(),
         conflicts: Vec::new(),
+        adopted: None,
+        reverted: None,
+        culprit: None,
+        left_out: None,
     };
     let mut report = SourceReport {
         name: source.name.clone(),
@@ -180,14 +191,26 @@ fn audit(project: &Project, source: &Source, finder: &mut Finder<'_>, against: &
     let overlay: BTreeSet<TreePath> = series.overlay.iter().map(|(path, _)| path.clone()).collect();
     let mut earlier = pinned.empty();
     for run in runs {
-        let mut audit = Audit::new(&edits, pinned.clone())?;
+        let Some((last, files)) = run.last() else { continue };
+        let drivers = Arc::new(Drivers::new(project, source, files.clone(), stack.clone()));
+        let is_revision = last.subject.is_some() || finder.is_version(&last.id);
+        let way = is_revision.then(|| Way::to(project, source, finder.history.as_ref(), &last.id));
+        // A revision that is not on the way from the pin to the last is judged by its files alone.
+        let (mut walk, mut aside) = (Walk::new(&stack, &steps, &drivers, way.unwrap_or_default()), None);
         for (label, view) in run {
-            audit.advance(view.clone())?;
-            report.add_patches(&series, &steps, audit.verdicts(), &label);
+            let walk = if walk.reach(&label.id)? {
+                &walk
+            } else {
+                let aside = aside.get_or_insert_with(|| Walk::new(&stack, &steps, &drivers, Way::default()));
+                aside.course.jump(view.clone())?;
+                &*aside
+            };
+            let optional = judge_optional(&steps, &loose, walk.course.verdicts(), &view)?;
+            report.add_patches(&series, &steps, walk, &optional, &label)?;
             if !overlay.is_empty() {
                 report.add_overlay(&series, &view.differences(&earlier, &overlay)?, &view, &label)?;
             }
-            let is_good = !audit.verdicts().iter().any(Verdict::is_broken)
+            let is_good = report.patches.iter().all(|patch| patch.status.last() < Some(&Status::Blocked))
                 && report.overlay.iter().all(|file| file.upstream != "different");
             report.newest_good = is_good.then(|| label.id.clone()).or(report.newest_good);
             report.revisions.push(label.id.clone());
@@ -198,17 +221,69 @@ fn audit(project: &Project, source: &Source, finder: &mut Finder<'_>, against: &
     Ok(report)
 }
 
+/// For the optional steps that a merge does not settle, how each fits `view` as it is written. The `loose` ones are left
+/// out at the pin.
+fn judge_optional(
+    steps: &[Step],
+    loose: &BTreeSet<usize>,
+    verdicts: &[Verdict],
+    view: &TreeView,
+) -> Result<BTreeMap<usize, Fit>> {
+    let mut fits = BTreeMap::new();
+    for (index, verdict) in verdicts.iter().enumerate() {
+        if loose.contains(&index) || (matches!(verdict, Verdict::Conflict(_)) && steps[index].is_optional()) {
+            let fit = steps[index].fit(view)?;
+            fits.extend((loose.contains(&index) || matches!(fit, Fit::Absent(_))).then_some((index, fit)));
+        }
+    }
+    Ok(fits)
+}
+
 impl SourceReport {
-    fn add_patches(&mut self, series: &Series, steps: &[Step], mut verdicts: &[Verdict], label: &Label) {
+    fn add_patches(
+        &mut self,
+        series: &Series,
+        steps: &[Step],
+        walk: &Walk,
+        optional: &BTreeMap<usize, Fit>,
+        label: &Label,
+    ) -> Result<()> {
+        let (course, mut next) = (&walk.course, 0);
         for (patch, mails) in self.patches.iter_mut().zip(steps.chunk_by(|a, b| a.file == b.file)) {
-            let own = verdicts.split_off(..mails.len()).expect("there is a verdict for each step");
-            let status = Status::of(own);
+            let mails = next..next + mails.len();
+            let (own, adoptions) =
+                (&course.verdicts()[mails.clone()], mails.clone().filter_map(|it| course.adoption(it)));
+            let needed = mails.clone().filter(|mail| course.verdicts()[*mail] != Verdict::Upstreamed);
+            let undone = needed.filter_map(|mail| course.adoption(mail)?.undone).max();
+            let status = Status::of(mails.clone().map(|mail| match (optional.get(&mail), &course.verdicts()[mail]) {
+                _ if undone.is_some() => Status::Conflict,
+                (Some(Fit::Fails(_)), _) | (None, Verdict::Conflict(_)) => Status::Conflict,
+                (None | Some(Fit::Absent(_)), Verdict::Clean) => Status::Clean,
+                (Some(_), _) | (None, Verdict::Merges) => Status::Merges,
+                (None, Verdict::Upstreamed) => Status::Upstreamed,
+                (None, Verdict::Blocked(_)) => Status::Blocked,
+            }));
+            patch.left_out = optional.range(mails.clone()).find_map(|(_, fit)| match fit {
+                Fit::Absent(why) => Some(why.clone()),
+                _ => None,
+            });
+            for (known, mark) in
+                [(&mut patch.adopted, adoptions.map(|it| it.taken).max()), (&mut patch.reverted, undone)]
+            {
+                let label = mark.map(|mark| walk.label(mark));
+                if known.as_ref().map(|it| &it.id) != label.map(|it| &it.id) {
+                    *known = label.cloned();
+                }
+            }
+            next = mails.end;
             if status == Status::Conflict && patch.status.last() != Some(&status) {
                 patch.first_conflict.get_or_insert_with(|| label.id.clone());
-                let conflicts = own
-                    .iter()
-                    .flat_map(|verdict| if let Verdict::Conflict(files) = verdict { &files[..] } else { &[] });
-                patch.conflicts = conflicts.map(FileConflict::from).collect();
+                patch.culprit =
+                    mails.clone().filter_map(|it| course.culprit(it)).min().map(|it| walk.label(it).clone());
+                patch.conflicts.clear();
+                for mail in mails.filter(|mail| matches!(course.verdicts()[*mail], Verdict::Conflict(_))) {
+                    patch.conflicts.extend(course.conflicts(mail)?.iter().map(FileConflict::from));
+                }
             }
             for verdict in own.iter().filter(|_| status == Status::Blocked) {
                 if let Verdict::Blocked(needs) = verdict {
@@ -217,6 +292,7 @@ impl SourceReport {
             }
             patch.status.push(status);
         }
+        Ok(())
     }
 
     fn add_overlay(&mut self, series: &Series, changed: &[TreePath], view: &TreeView, label: &Label) -> Result<()> {

@@ -3,6 +3,22 @@
 use super::Report;
 
 impl Report {
+    /// The summary first, and then one line for each patch that needs something done.
+    pub fn to_brief(&self) -> String {
+        let mut lines = Vec::new();
+        for source in &self.sources {
+            lines.push(format!("{}: {}", source.name, source.headline()));
+            lines.extend(source.conclusions().iter().rev().map(|line| format!("  {line}")));
+        }
+        for source in &self.sources {
+            for (heading, findings) in source.findings() {
+                lines.push(format!("\n{heading}, in {}:", source.name));
+                lines.extend(findings.iter().map(|finding| format!("  {} {}", finding.file, finding.text)));
+            }
+        }
+        lines.join("\n")
+    }
+
     /// Plain text, with what must be done first.
     pub fn to_text(&self) -> String {
         let mut paragraphs = Vec::new();

@@ -156,4 +156,8 @@ impl Revision for TreeView {
     fn additions(&self, other: &Self) -> io::Result<Vec<TreePath>> {
         self.paths(other, |here, there| here.is_some() && there.is_none()).map_err(io::Error::other)
     }
+
+    fn written(&self, earlier: &Self) -> io::Result<Vec<TreePath>> {
+        self.paths(earlier, |here, there| here.is_some() && here != there).map_err(io::Error::other)
+    }
 }

@@ -1,83 +1,238 @@
-//! `bump`: moves a pin and rebases the series. The project's files change together, at the very end.
+//! `bump` moves a pin and rebases the series, and `repair` places the patches that do not fit theirs. The project's
+//! files change together, at the very end.
 //!
 //! A resolution is made safe before anything else happens: one transaction puts it into the bump's state and takes it
 //! off the tree's work. From there on, a run that is cut short is simply done again.
 
+mod commits;
+mod memory;
+mod outcome;
+mod rebase;
 mod stop;
 pub(crate) mod target;
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use d4r_patch::{Audit, Cause, Change, Conflict, Edit, Merged, Moves, Tree as _, Verdict};
+use d4r_patch::Tree as _;
 
+use self::commits::Novel;
+use self::memory::Memory;
+pub use self::outcome::{PatchReport, Question, Report, Stop, Stopped};
+use self::rebase::{Halt, Options, Rebase};
 use self::stop::{Files, State};
-use crate::manifest::{self, Pin, Source};
+use crate::manifest::{self, Source};
 use crate::project::transaction::Transaction;
 use crate::project::{MANIFEST, Project};
 use crate::series::patched::Patched;
-use crate::series::{self, Draft, Keep, Series, Step, markers};
-use crate::sources::history::History;
-use crate::sources::store::{Discard, Sink, TreeView};
-use crate::sources::{Snapshot, identity};
+pub use crate::series::refresh::Fate;
+use crate::series::{Series, markers};
+use crate::sources::identity;
+use crate::sources::store::{Discard, Sink, Store};
 use crate::system::disk::At;
 use crate::system::error::{fail, usage};
 use crate::system::{disk, report};
 use crate::trees::prepare::{self, OnWork, Plan, Tree};
-use crate::trees::sequel;
+use crate::trees::sequel::{self, Sequel};
+use crate::trees::undo::Operation;
 
 /// Bumps `source` to `revision`, or with `dry_run` only says what that would do. Gives a line for each change.
 pub fn start(project: &Project, source: &Source, revision: Option<&str>, dry_run: bool) -> Result<Vec<String>> {
     if !dry_run {
-        prepare::stop_for(project, source, &Tree::survey(&project.tree(&source.name))?.work(), OnWork::Stop)?;
+        return Ok(begin(project, source, revision, true)?.lines());
     }
-    let new = target::resolve(project, source, revision)?;
-    let manifest = String::from_utf8(manifest::repin_source(&manifest_bytes(project)?, &new)?)?;
-    let bump = Bump::new(project, source, new)?;
-    if dry_run {
-        return bump.preview();
-    }
-    let ((resolutions, conflicts), inputs) = (Default::default(), bump.series.inputs(source));
-    bump.run(State { format: 1, manifest, inputs, resolutions, step: 0, conflicts, is_resolved: false })
+    Ok(preview(project, source, revision, true)?.lines().iter().map(|line| format!("would have {line}")).collect())
 }
 
-/// Goes on from the conflict that the user has resolved.
+/// Goes on from the conflict that the user has resolved. Gives a line for each change.
 pub fn resume(project: &Project, source: Option<&Source>) -> Result<Vec<String>> {
+    Ok(go_on(project, source, Answer::Resolved)?.lines())
+}
+
+/// The source at `revision`, and then the others that move with it.
+fn targets(project: &Project, source: &Source, revision: Option<&str>) -> Result<Vec<Source>> {
+    Ok(vec![target::resolve(project, source, revision)?])
+}
+
+fn stop_for_work(project: &Project, source: &Source) -> Result<()> {
+    prepare::stop_for(project, source, &Tree::survey(&project.tree(&source.name))?.work(), OnWork::Stop)
+}
+
+/// Bumps `source` to `revision`. Where it needs a person, it fails with a [`Stopped`]. Unless it `remembers`, it asks
+/// again for what has been resolved before.
+pub fn begin(project: &Project, source: &Source, revision: Option<&str>, remembers: bool) -> Result<Report> {
+    stop_for_work(project, source)?;
+    let options = Options { is_repair: false, is_afresh: !remembers };
+    first_run(project, source, targets(project, source, revision)?, options)
+}
+
+/// Takes the patches that do not fit the source's pin through the same stops.
+pub fn repair(project: &Project, source: &Source, remembers: bool) -> Result<Report> {
+    stop_for_work(project, source)?;
+    first_run(project, source, vec![source.clone()], Options { is_repair: true, is_afresh: !remembers })
+}
+
+fn first_run(project: &Project, source: &Source, mut moved: Vec<Source>, options: Options) -> Result<Report> {
+    let text = moved.iter().try_fold(manifest_bytes(project)?, |text, new| manifest::repin_source(&text, new))?;
+    let rebase = Rebase::new(project, source, moved.remove(0), options)?;
+    rebase.series.warn();
+    let mut state = State::new(String::from_utf8(text)?, rebase.series.inputs(source));
+    (state.is_repair, state.is_afresh) = (options.is_repair, options.is_afresh);
+    state.companions = moved.iter().map(|other| other.name.clone()).collect();
+    run(rebase, &moved, state)
+}
+
+/// What [`begin`] would do. If that would stop, this says where else it would, and fails with a [`Stopped`].
+pub fn preview(project: &Project, source: &Source, revision: Option<&str>, remembers: bool) -> Result<Report> {
+    let mut moved = targets(project, source, revision)?;
+    let mut rebase =
+        Rebase::new(project, source, moved.remove(0), Options { is_repair: false, is_afresh: !remembers })?;
+    rebase.series.warn();
+    let Some(first) = rebase.run()? else {
+        let reports = stage_all(&[&rebase].into_iter().chain(&through(project, &moved)?).collect::<Vec<_>>())?.1;
+        return Ok(joined(reports));
+    };
+    let (mut report, mut halt) = (rebase.report(Some(first.stop.clone())), Some(first));
+    while let Some(Halt { stop, .. }) = halt {
+        report.notes.push(match rebase.skipped_ground()? {
+            Some(_) => format!("may stop at {}: it needs one that conflicts", stop.file),
+            None => format!("would stop at {stop}"),
+        });
+        rebase.push(&[], rebase.next_report(Fate::Skipped))?;
+        halt = rebase.run()?;
+    }
+    let adopted = rebase.done.iter().filter(|patch| patch.fate == Fate::Adopted);
+    report.notes.extend(adopted.map(|patch| format!("would drop {}: upstream has adopted it", patch.file)));
+    let failure = fail(format!("the series conflicts with {} at {}", source.name, rebase.new.pin));
+    Err(anyhow!(Stopped(report.into())).context(failure.hint("nothing was changed")))
+}
+
+/// A series that has been carried onto another pin in memory, as far as it goes without a person.
+pub struct Trial<'a> {
+    /// The fates so far, and the stop if there is one. Until it is staged, each patch that applies counts as moved.
+    pub report: Report,
+    rebase: Rebase<'a>,
+}
+
+/// Carries the series of `old` onto the pin of `new`. The project does not change, and needs no lock.
+pub fn trial<'a>(project: &'a Project, old: &'a Source, new: &Source) -> Result<Trial<'a>> {
+    let mut rebase = Rebase::new(project, old, new.clone(), Options::default())?;
+    let stop = rebase.run()?.map(|halt| halt.stop);
+    Ok(Trial { report: rebase.report(stop), rebase })
+}
+
+impl Trial<'_> {
+    fn ensure_through(&self) -> Result<()> {
+        let Source { name, pin, .. } = &self.rebase.new;
+        let Some(stop) = &self.report.stop else { return Ok(()) };
+        let hint = format!("`d4r-forge bump {name}` stops there for you to resolve it");
+        let failure = fail(format!("{} conflicts with {name} at {pin}", stop.file)).hint(hint);
+        Err(anyhow!(Stopped(self.rebase.report(Some(stop.clone())).into())).context(failure))
+    }
+
+    /// The new pin with a commit for each patch and one for the overlay. Fails at a stop.
+    pub fn tree(&self, sink: &mut dyn Sink) -> Result<Patched> {
+        self.ensure_through()?;
+        let (Rebase { project, new, series, .. }, mut tree) = (&self.rebase, self.rebase.tree(sink)?);
+        let mut series = series.clone();
+        series.overlay.retain(|(path, file)| tree.read(path.as_bytes()).ok().flatten().as_ref() != Some(file));
+        tree.add_overlay(project, new, &series, sink).map(|()| tree)
+    }
+
+    /// Adds to `transaction` the changes to the patch and overlay files, but none to the manifest. Fails at a stop.
+    pub fn stage(&self, transaction: &mut Transaction) -> Result<Report> {
+        self.ensure_through().and_then(|()| self.rebase.stage(transaction))
+    }
+}
+
+/// Each of these sources' series on its new pin. Fails if one needs a person.
+fn through<'a>(project: &'a Project, moved: &[Source]) -> Result<Vec<Rebase<'a>>> {
+    let carry = |new: &Source| {
+        let trial = trial(project, project.manifest.source(&new.name)?, new)?;
+        trial.ensure_through().map(|()| trial.rebase)
+    };
+    moved.iter().map(carry).collect()
+}
+
+/// Moves these sources to their new pins in one transaction, as a part of `operation`. If one needs a person, this
+/// fails and changes nothing. The caller holds the project's lock.
+pub fn perform(project: &Project, moved: &[Source], operation: &Operation) -> Result<Vec<Report>> {
+    moved.iter().try_for_each(|source| stop_for_work(project, source))?;
+    finish(project, &Vec::from_iter(&through(project, moved)?), None, operation)
+}
+
+/// What the user says to a stop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    /// The tree holds what the patch is to change.
+    Resolved,
+    /// The patch is to be set aside.
+    Skip,
+}
+
+/// Goes on from a stop.
+pub fn go_on(project: &Project, source: Option<&Source>, answer: Answer) -> Result<Report> {
     let (source, mut state) = stopped(project, source)?;
     state.check(&Series::load(project, source)?.inputs(source))?;
-    let Source { pin, tag, .. } = manifest::parse(state.manifest.as_bytes())?.source(&source.name)?.clone();
-    let bump = Bump::new(project, source, Source { pin, tag, ..source.clone() })?;
+    let saved = manifest::parse(state.manifest.as_bytes())?;
+    let moved = |old: &Source| -> Result<Source> {
+        let Source { pin, tag, .. } = saved.source(&old.name)?.clone();
+        Ok(Source { pin, tag, ..old.clone() })
+    };
+    let companions = state.companions.iter().map(|name| moved(project.manifest.source(name)?));
+    let (companions, root) = (companions.collect::<Result<Vec<_>>>()?, project.tree(&source.name));
+    let options = Options { is_repair: state.is_repair, is_afresh: state.is_afresh };
+    let mut rebase = Rebase::new(project, source, moved(source)?, options)?;
+    let Tree::Ours(survey) = Tree::survey(&root)? else { bail!("the tree has lost its record") };
     if !state.is_resolved {
-        let Tree::Ours(survey) = Tree::survey(&project.tree(&source.name))? else {
-            bail!("the tree has lost its record")
-        };
         let left = fail("the tree is no longer at the conflict").hint("run `d4r-forge bump --abort`");
         // Release 0.1.0 did not record the step.
-        let inputs = bump.series.inputs(&bump.new);
+        let inputs = rebase.series.inputs(&rebase.new);
         let stops = [inputs.clone().stopped_at(state.step), inputs.unfinished()];
         ensure!(stops.contains(&survey.record.inputs) && !survey.interrupted, left);
-        let earlier = state.resolutions.range(..state.step).map(|(step, files)| (*step, files.clone())).collect();
-        let (upstream, meant) = (bump.rebase(&earlier, &mut Discard)?.tree, markers::meant(&bump.steps));
+    }
+    let head = state.head.get_or_insert_with(|| survey.record.head().to_owned()).parse()?;
+    commits::restore(&mut rebase, &state, head)?;
+    if !state.is_resolved && answer == Answer::Skip {
+        (state.is_resolved, state.is_skipped) = (true, true);
+        state.save(&root)?;
+    } else if !state.is_resolved {
+        let (meant, proposal) = (markers::meant(&rebase.steps), state.waiting().changes()?);
         let sides = |path: &[u8]| {
-            let text = upstream.read(path)?.map(|file| file.content).unwrap_or_default();
+            let text = rebase.after.read(path)?.map(|file| file.content).unwrap_or_default();
             Ok([&text[..], b"\n", &meant].concat())
         };
         let mut transaction = Transaction::default();
         state.resolve(&survey, &sides, &mut transaction)?;
+        let files = [&proposal[..], &state.waiting().changes()?];
+        Memory::of(project, source).learn(state.question, &rebase.after, files, &mut transaction)?;
         transaction.commit(project)?;
     }
-    bump.run(state)
+    match state.is_skipped {
+        true => rebase.push(&[], rebase.next_report(Fate::Skipped))?,
+        false => rebase.resolve(state.waiting().changes()?, None)?,
+    }
+    run(rebase, &companions, state)
 }
 
 /// Gives up, and prepares the tree at the old pin. What the user has edited or resolved meanwhile is saved.
 pub fn abort(project: &Project, source: Option<&Source>) -> Result<()> {
     let (source, state) = stopped(project, source)?;
     let root = project.tree(&source.name);
-    prepare::prepare(project, source, OnWork::Absorbed)?;
-    match state.is_resolved || state.resolutions.len() > 1 {
+    if let Tree::Ours(survey) = Tree::survey(&root)? {
+        commits::keep_resolutions(project, &root, &state, &survey)?;
+    }
+    prepare::prepare_or_bare(project, source, OnWork::Absorbed)?;
+    match (state.is_resolved && !state.is_skipped) || state.has_resolutions() {
         true => prepare::save_bump(project, &root, &project.place_to_save(&source.name)),
         false => disk::remove(&root.join(".git").join(prepare::BUMP_FILE)),
     }
+}
+
+/// Where the source's bump has stopped, and what can be done there.
+pub fn waiting(project: &Project, source: &Source) -> Option<(Stop, String)> {
+    let root = project.tree(&source.name);
+    let state = State::load(&root)?;
+    let choices = state.stop.as_ref()?.choices(state.command(), &project.show(&root));
+    Some((state.stop?, choices))
 }
 
 fn stopped<'a>(project: &'a Project, named: Option<&'a Source>) -> Result<(&'a Source, State)> {
@@ -94,203 +249,113 @@ fn manifest_bytes(project: &Project) -> Result<Vec<u8>> {
     std::fs::read(&path).at("read", &path)
 }
 
-struct Bump<'a> {
-    project: &'a Project,
-    old: &'a Source,
-    new: Source,
-    series: Series,
-    steps: Vec<Step>,
-    /// Each step as it applies at the old pin.
-    edits: Vec<Vec<Edit>>,
-    moves: Moves,
-    /// Each step's fate if no conflict were resolved.
-    verdicts: Vec<Verdict>,
+/// The first source's report, with the lines of the others among its notes.
+fn joined(mut reports: Vec<Report>) -> Report {
+    let mut report = reports.remove(0);
+    report.notes.extend(reports.iter().flat_map(Report::lines));
+    report
 }
 
-/// How far a rebase has got.
-struct Rebased {
-    tree: Patched,
-    drafts: Vec<Draft>,
-    dropped: Vec<String>,
-    /// The step that it stopped at.
-    conflict: Option<(usize, Merged)>,
-}
-
-impl<'a> Bump<'a> {
-    fn new(project: &'a Project, old: &'a Source, new: Source) -> Result<Self> {
-        let series = Series::load(project, old)?;
-        series.warn();
-        let (steps, pin) = (series.steps(project, old)?, Snapshot::of(project, &old.pin)?);
-        let (before, after) = (pin.view(), Snapshot::of(project, &new.pin)?.view());
-        let edits = Patched::new(project, pin)?.edits(old, &steps)?;
-        let mut audit = Audit::new(&edits, before.clone())?;
-        audit.advance(after.clone())?;
-        // A file that was renamed and then changed beyond recognition can be followed only commit by commit.
-        let is_lost = |file: &Conflict| file.cause == Cause::DeletedUpstream;
-        let has_lost = |verdict: &Verdict| matches!(verdict, Verdict::Conflict(files) if files.iter().any(is_lost));
-        if let (Pin::Git(from), Pin::Git(to), true) = (&old.pin, &new.pin, audit.verdicts().iter().any(has_lost))
-            && let Ok(log) = History::new(project, &from.url).range(from.rev, to.rev)
-        {
-            audit = Audit::new(&edits, before)?;
-            for view in
-                log.commits.iter().map(|(_, commit)| TreeView::new(log.store.clone(), commit.tree)).chain([after])
-            {
-                audit.advance(view)?;
-            }
-        }
-        let (moves, verdicts) = (audit.moves().clone(), audit.verdicts().to_vec());
-        Ok(Self { project, old, new, series, steps, edits, moves, verdicts })
-    }
-
-    /// Merges each step onto the new pin, as far as the first conflict that has no resolution.
-    fn rebase(&self, resolutions: &BTreeMap<usize, Files>, sink: &mut dyn Sink) -> Result<Rebased> {
-        let tree = Patched::new(self.project, Snapshot::of(self.project, &self.new.pin)?)?;
-        let mut rebased = Rebased { tree, drafts: Vec::new(), dropped: Vec::new(), conflict: None };
-        for (index, step) in self.steps.iter().enumerate() {
-            let tree = &mut rebased.tree;
-            let (changes, why) = match resolutions.get(&index) {
-                Some(files) => {
-                    let differs = |change: &Change| tree.read(change.path.as_bytes()).ok().flatten() != change.file;
-                    (files.changes()?.into_iter().filter(differs).collect(), "nothing is left of it")
-                }
-                None => match d4r_patch::merge_first(&self.edits[index..], tree, &self.moves)? {
-                    merged if merged.conflicts.is_empty() => (merged.changes, "upstream has adopted it"),
-                    merged => return Ok(Rebased { conflict: Some((index, merged)), ..rebased }),
-                },
-            };
-            if changes.is_empty() {
-                rebased.dropped.push(format!("dropped {}: {why}", step.shown));
-                continue;
-            }
-            let author = tree.author(&step.patch);
-            tree.change(changes.iter().cloned(), sink)?;
-            tree.commit(author.clone(), step.message.clone(), sink)?;
-            rebased.drafts.push(Draft { author, message: step.message.clone(), changes });
-        }
-        Ok(rebased)
-    }
-
-    /// Drops the overlay files that `tree` has too. One that it has in another form is an error.
-    fn check_overlay(&self, tree: &Patched, transaction: &mut Transaction) -> Result<Vec<String>> {
-        let mut lines = Vec::new();
-        for (path, file) in &self.series.overlay {
-            let place = disk::join(&self.series.overlay_folder, path.as_bytes())?;
-            let shown = self.project.show(&place);
-            if tree.read(path.as_bytes())?.as_ref() == Some(file) {
-                lines.push(format!("dropped {shown}: upstream has adopted it"));
-                transaction.remove(place);
-                continue;
-            }
-            d4r_patch::check_addition(path, tree).with_context(|| {
-                fail(format!("{shown} clashes with {} at {}", self.new.name, self.new.pin))
-                    .hint("rename or remove the overlay file, then bump again")
-            })?;
-        }
-        Ok(lines)
-    }
-
-    /// All the changes to the project's files, for a rebase that is through.
-    fn finish(&self, rebased: Rebased) -> Result<(Transaction, Vec<String>)> {
-        let Self { project, new, series, steps, .. } = self;
-        let (mut transaction, mut lines) = (Transaction::default(), rebased.dropped);
-        lines.extend(self.check_overlay(&rebased.tree, &mut transaction)?);
-        let drafts = (Snapshot::of(project, &new.pin)?, rebased.drafts.as_slice());
-        let written = series::rewrite(project, new, (series, steps), drafts, Keep::IfExact, &mut transaction)?;
-        lines.extend(written.into_iter().filter(|line| !line.starts_with("removed")));
-        series.ensure_current(project, self.old)?;
-        // The rest of the manifest may have been edited meanwhile, and stays so.
-        let text = manifest_bytes(project)?;
-        let is_same = identity(&manifest::parse(&text)?.source(&new.name)?.pin) == identity(&self.old.pin);
+/// All the changes to the project's files, for rebases that are through.
+fn stage_all(rebases: &[&Rebase<'_>]) -> Result<(Transaction, Vec<Report>)> {
+    let (mut transaction, project) = (Transaction::default(), rebases[0].project);
+    let mut reports = rebases.iter().map(|rebase| rebase.stage(&mut transaction)).collect::<Result<Vec<_>>>()?;
+    // The rest of the manifest may have been edited meanwhile, and stays so.
+    let before = manifest_bytes(project)?;
+    let (now, mut text) = (manifest::parse(&before)?, before.clone());
+    for (Rebase { old, new, series, .. }, report) in rebases.iter().zip(&mut reports) {
+        series.ensure_current(project, old)?;
+        let is_same = identity(&now.source(&new.name)?.pin) == identity(&old.pin);
         ensure!(is_same, fail(format!("the pin of {} has changed meanwhile", new.name)).hint("nothing was written"));
-        transaction.write(project.root.join(MANIFEST), manifest::repin_source(&text, new)?);
-        lines.push(format!("moved {} from {} to {}", new.name, self.old.pin, new.pin));
-        Ok((transaction, lines))
+        let repinned = manifest::repin_source(&text, new)?;
+        report.notes.extend((repinned != text).then(|| format!("moved {} from {} to {}", new.name, old.pin, new.pin)));
+        text = repinned;
     }
-
-    fn preview(&self) -> Result<Vec<String>> {
-        let rebased = self.rebase(&BTreeMap::new(), &mut Discard)?;
-        if rebased.conflict.is_none() {
-            return Ok(self.finish(rebased)?.1.iter().map(|line| format!("would have {line}")).collect());
-        }
-        for (step, verdict) in self.steps.iter().zip(&self.verdicts) {
-            match verdict {
-                Verdict::Conflict(files) => {
-                    report::result(format_args!("would stop at {}: {}", step.shown, causes(files, "; ")))
-                }
-                Verdict::Blocked(_) => {
-                    report::result(format_args!("may stop at {}: it needs one that conflicts", step.shown))
-                }
-                Verdict::Upstreamed => {
-                    report::result(format_args!("would drop {}: upstream has adopted it", step.shown))
-                }
-                Verdict::Clean | Verdict::Merges => {}
-            }
-        }
-        bail!(
-            fail(format!("the series conflicts with {} at {}", self.new.name, self.new.pin))
-                .hint("nothing was changed")
-        )
+    if text != before {
+        transaction.write(project.root.join(MANIFEST), text);
     }
-
-    /// Deals with what was done in the tree while the bump was at work. A new bump stops for it. One that holds
-    /// resolutions must be able to end, so it saves that work.
-    fn settle_tree(&self, state: &State) -> Result<()> {
-        let tree = Tree::survey(&self.project.tree(&self.new.name))?;
-        match tree {
-            Tree::Ours(survey) if state.is_resolved => prepare::save_work(self.project, &self.new.name, survey),
-            tree => prepare::stop_for(self.project, self.old, &tree.work(), OnWork::Stop),
-        }
-    }
-
-    fn run(&self, mut state: State) -> Result<Vec<String>> {
-        let (project, name) = (self.project, &self.new.name);
-        let root = project.tree(name);
-        let rebased = self.rebase(&state.resolutions, &mut Discard)?;
-        let Some((step, Merged { changes, conflicts })) = rebased.conflict else {
-            // All waiting comes before the last look at the tree.
-            let tree = self.rebase(&state.resolutions, &mut Discard)?.tree;
-            Plan::around(project, &self.new.pin, tree).with_context(|| format!("cannot get the source {name}"))?;
-            let (mut transaction, lines) = self.finish(rebased)?;
-            self.settle_tree(&state)?;
-            State::remove_in(&root, &mut transaction)?;
-            return sequel::commit(project, &self.new, transaction, true, lines);
-        };
-        // Better now than after the user has resolved every conflict.
-        self.check_overlay(
-            &Patched::new(project, Snapshot::of(project, &self.new.pin)?)?,
-            &mut Transaction::default(),
-        )?;
-
-        let mut proposal = Files::default();
-        proposal.add(changes);
-        let drafts = conflicts.iter().filter(|conflict| conflict.draft.is_some());
-        proposal.add(drafts.map(|conflict| Change { path: conflict.path.clone(), file: conflict.draft.clone() }));
-        let (inputs, tree) = (self.series.inputs(&self.new).stopped_at(step), Tree::survey(&root)?);
-        // A run that was cut short may have got this far, and the user may have begun on the conflict.
-        let is_there =
-            matches!(&tree, Tree::Ours(it) if state.is_resolved && it.record.inputs == inputs && !it.interrupted);
-        if !is_there {
-            let on_work = if state.is_resolved { OnWork::Absorbed } else { OnWork::Stop };
-            prepare::install(project, &self.new, tree, inputs, on_work, |sink| {
-                let mut tree = self.rebase(&state.resolutions, sink)?.tree;
-                tree.change(proposal.changes()?, sink)?;
-                Plan::around(project, &self.new.pin, tree)
-            })?;
-        }
-        stop::mark_conflicts(&root, &conflicts)?;
-        state.resolutions.insert(step, proposal);
-        (state.step, state.is_resolved) = (step, false);
-        state.conflicts = conflicts.iter().map(|conflict| conflict.path.as_bytes().to_vec()).collect();
-        state.save(&root)?;
-        let hint = format!(
-            "resolve it in {}, then run `d4r-forge bump --continue`; or give up with `--abort`",
-            project.show(&root)
-        );
-        let failure = fail(format!("{} conflicts with {name} at {}", self.steps[step].shown, self.new.pin)).hint(hint);
-        Err(anyhow!(causes(&conflicts, "\n")).context(failure))
-    }
+    Ok((transaction, reports))
 }
 
-fn causes(conflicts: &[Conflict], separator: &str) -> String {
-    report::some_of(conflicts.iter().map(|conflict| format!("{}: {}", conflict.path, conflict.cause)), 12, separator)
+/// Writes the project's files and prepares the trees. `state` is that of the first rebase, if a person may have had
+/// a part in it.
+fn finish(
+    project: &Project,
+    rebases: &[&Rebase<'_>],
+    state: Option<&State>,
+    operation: &Operation,
+) -> Result<Vec<Report>> {
+    // All waiting comes before the last look at the tree.
+    for rebase @ Rebase { new, .. } in rebases {
+        let plan = Plan::around(project, &new.pin, rebase.tree(&mut Discard)?);
+        plan.with_context(|| format!("cannot get the source {}", new.name))?;
+    }
+    let (mut transaction, mut reports) = stage_all(rebases)?;
+    let is_change = transaction.personal().next().is_some() && state.is_none_or(|state| !state.is_repair);
+    let mut unnamed = Vec::new();
+    for (index, rebase) in rebases.iter().enumerate() {
+        let (root, is_resolved) =
+            (project.tree(&rebase.old.name), index == 0 && state.is_some_and(|it| it.is_resolved));
+        match Tree::survey(&root)? {
+            // A new bump stops for work in the tree. One that holds resolutions must be able to end, so it saves that.
+            Tree::Ours(survey) if is_resolved => prepare::save_work(project, &rebase.old.name, survey)?,
+            tree => prepare::stop_for(project, rebase.old, &tree.work(), OnWork::Stop)?,
+        }
+        match root.join(".git").exists() {
+            true if is_change => commits::name_previous(rebase)?,
+            _ => unnamed.extend(is_change.then_some(rebase)),
+        }
+        State::remove_in(&root, &mut transaction)?;
+    }
+    let sources = Vec::from_iter(rebases.iter().map(|rebase| (&rebase.new, Sequel::Bump)));
+    operation.record(project, sources.iter().map(|(source, _)| (source.name.as_str(), None)), &mut transaction)?;
+    let lines = Vec::from_iter(reports.iter().flat_map(Report::lines));
+    reports[0].notes.extend(sequel::commit(project, &sources, transaction, &lines)?);
+    unnamed.into_iter().try_for_each(|rebase| commits::name_previous(rebase)).map(|()| reports)
+}
+
+/// Goes on to the end, or to the next stop.
+fn run(mut rebase: Rebase<'_>, companions: &[Source], mut state: State) -> Result<Report> {
+    let (halt, project) = (rebase.run()?, rebase.project);
+    // Better to fail for these now than after the user has resolved every conflict.
+    let others = if halt.is_none() || !state.is_resolved { through(project, companions)? } else { Vec::new() };
+    let Some(Halt { stop, merged, question }) = halt else {
+        let rebases = Vec::from_iter([&rebase].into_iter().chain(&others));
+        return finish(project, &rebases, Some(&state), &Operation::new(state.command())).map(joined);
+    };
+    rebase.check_overlay_early()?;
+
+    let (new, step, proposal) = (&rebase.new, rebase.done.len(), memory::proposal(&merged));
+    let root = project.tree(&new.name);
+    let (inputs, tree) = (rebase.series.inputs(new).stopped_at(step), Tree::survey(&root)?);
+    let survey = match tree {
+        // A run that was cut short may have got this far, and the user may have begun on the conflict.
+        Tree::Ours(survey) if state.is_resolved && survey.record.inputs == inputs && !survey.interrupted => survey,
+        tree => {
+            let on_work = if state.is_resolved { OnWork::Absorbed } else { OnWork::Stop };
+            let store = state.is_resolved.then(|| Store::open(&root.join(".git"))).transpose()?;
+            prepare::install(project, new, tree, inputs, on_work, |sink| {
+                let sink = &mut Novel(store.as_ref(), sink);
+                let mut tree = rebase.tree(sink)?;
+                tree.change(Files::of(proposal.iter().cloned()).changes()?, sink)?;
+                Plan::around(project, &new.pin, tree)
+            })?
+        }
+    };
+    stop::mark_conflicts(&root, &merged.conflicts)?;
+    state.wait_at(step, Files::of(proposal), &merged.conflicts);
+    (state.done, state.head) = (rebase.done.clone(), Some(survey.record.head().to_owned()));
+    (state.stop, state.question) = (Some(stop.clone()), Some(question));
+    state.save(&root)?;
+    let (file, name, pin) = (&stop.file, &new.name, &new.pin);
+    let message = match stop.question {
+        Question::Conflict => format!("{file} conflicts with {name} at {pin}"),
+        Question::Reverted => format!("{file} was adopted by {name}, and then reverted"),
+        Question::Misfit => format!("{file} does not fit {name} at {pin}"),
+    };
+    if stop.commit.as_ref().is_some_and(|commit| commit.subject.is_some()) {
+        report::step("note:", format_args!("`d4r-forge fetch {name} --history` gives the tree upstream's commits"));
+    }
+    let failure = fail(message).hint(stop.choices(state.command(), &project.show(&root)));
+    Err(anyhow!(Stopped(rebase.report(Some(stop)).into())).context(failure))
 }

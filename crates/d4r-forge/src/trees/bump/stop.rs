@@ -8,9 +8,11 @@ use bstr::ByteSlice;
 use d4r_patch::{Change, Conflict, File, Mode, ObjectId, TreePath};
 use serde::{Deserialize, Serialize};
 
+use super::outcome::{PatchReport, Stop};
 use crate::project::transaction::Transaction;
 use crate::series::{Inputs, markers};
 use crate::sources::store::{self, Entry, Kind, PackWriter, Sink};
+use crate::system::digest::Sha256;
 use crate::system::error::fail;
 use crate::system::{disk, report};
 use crate::trees::prepare::{BUMP_FILE, RESOLUTIONS, Survey};
@@ -20,6 +22,12 @@ use crate::trees::prepare::{BUMP_FILE, RESOLUTIONS, Survey};
 pub struct Files(BTreeMap<String, Option<(u32, String)>>);
 
 impl Files {
+    pub fn of(changes: impl IntoIterator<Item = Change>) -> Self {
+        let mut files = Self::default();
+        files.add(changes);
+        files
+    }
+
     pub fn add(&mut self, changes: impl IntoIterator<Item = Change>) {
         let stored = |file: File| (file.mode.bits(), hex::encode(file.content));
         self.0.extend(changes.into_iter().map(|change| (hex::encode(change.path.as_bytes()), change.file.map(stored))));
@@ -39,16 +47,16 @@ impl Files {
     }
 }
 
-/// All that a bump has been told. The rebase is run again from the start each time, with these answers.
+/// How far a bump or a repair has got, and what it has been told.
 #[derive(Serialize, Deserialize)]
 pub struct State {
-    /// The version of this format: 1.
+    /// The version of this format: 2. Version 1 ends with `conflicts`.
     pub format: u32,
     /// The manifest's text with the new pin.
     pub manifest: String,
     /// The pin, patches and overlay that the bump started from.
     pub inputs: Inputs,
-    /// What each step that conflicted is to change instead.
+    /// Each step that has stopped; for the waiting one, what it is to change instead.
     pub resolutions: BTreeMap<usize, Files>,
     /// The step that is waiting for the user.
     pub step: usize,
@@ -57,6 +65,25 @@ pub struct State {
     /// Whether `step` is resolved, and the tree has yet to be brought to the next stop.
     #[serde(default)]
     pub is_resolved: bool,
+    /// Whether it is resolved by being set aside.
+    #[serde(default)]
+    pub is_skipped: bool,
+    #[serde(default)]
+    pub is_repair: bool,
+    /// Whether earlier resolutions are not to be used.
+    #[serde(default)]
+    pub is_afresh: bool,
+    /// The other sources that move to the pins of `manifest`.
+    #[serde(default)]
+    pub companions: Vec<String>,
+    /// The fates of the steps before `step`.
+    #[serde(default)]
+    pub done: Vec<PatchReport>,
+    /// The last commit of those steps, in the tree's repository.
+    pub head: Option<String>,
+    pub stop: Option<Stop>,
+    /// What the resolution is to be remembered by.
+    pub question: Option<Sha256>,
 }
 
 fn path(root: &Path) -> PathBuf {
@@ -64,9 +91,54 @@ fn path(root: &Path) -> PathBuf {
 }
 
 impl State {
+    /// A bump that has not stopped yet.
+    pub fn new(manifest: String, inputs: Inputs) -> Self {
+        Self {
+            format: 2,
+            manifest,
+            inputs,
+            resolutions: BTreeMap::new(),
+            step: 0,
+            conflicts: Vec::new(),
+            is_resolved: false,
+            is_skipped: false,
+            is_repair: false,
+            is_afresh: false,
+            companions: Vec::new(),
+            done: Vec::new(),
+            head: None,
+            stop: None,
+            question: None,
+        }
+    }
+
+    /// The command that the user gave.
+    pub fn command(&self) -> &'static str {
+        if self.is_repair { "repair" } else { "bump" }
+    }
+
+    /// The waiting step's files: as they were proposed, or as they are resolved.
+    pub fn waiting(&self) -> Files {
+        self.resolutions.get(&self.step).cloned().unwrap_or_default()
+    }
+
+    /// Whether the user has resolved a step before the waiting one.
+    pub fn has_resolutions(&self) -> bool {
+        self.resolutions.keys().any(|step| *step < self.step)
+    }
+
+    /// Moves on to the next stop. The last one's files are in a commit by now.
+    pub fn wait_at(&mut self, step: usize, proposal: Files, conflicts: &[Conflict]) {
+        self.resolutions.retain(|known, _| !(self.is_skipped && *known == self.step));
+        self.resolutions.values_mut().for_each(|files| *files = Files::default());
+        self.resolutions.insert(step, proposal);
+        (self.format, self.step, self.is_resolved, self.is_skipped) = (2, step, false, false);
+        self.conflicts = conflicts.iter().map(|conflict| conflict.path.as_bytes().to_vec()).collect();
+    }
+
     /// The state of the bump that has stopped in the tree at `root`.
     pub fn load(root: &Path) -> Option<Self> {
-        disk::read_json(&path(root)).filter(|state: &Self| state.format == 1)
+        disk::read_json(&path(root)).filter(|state: &Self| matches!(state.format, 1 | 2))
     }
 
     pub fn save(&self, root: &Path) -> Result<()> {
@@ -76,7 +148,7 @@ impl State {
     /// Has `transaction` write the state, and the waiting step's files in a form that a person can read.
     pub fn save_in(&self, root: &Path, transaction: &mut Transaction) -> Result<()> {
         let folder = root.join(".git").join(RESOLUTIONS).join((self.step + 1).to_string());
-        for Change { path, file } in self.resolutions.get(&self.step).map_or(Ok(Vec::new()), Files::changes)? {
+        for Change { path, file } in self.waiting().changes()? {
             transaction.set_own(disk::join(&folder, path.as_bytes())?, file.map(|file| file.content.to_vec()));
         }
         transaction.set_own(path(root), Some(serde_json::to_vec_pretty(self)?));
@@ -87,7 +159,10 @@ impl State {
     pub fn remove_in(root: &Path, transaction: &mut Transaction) -> Result<()> {
         let folder = root.join(".git").join(RESOLUTIONS);
         let resolutions = if folder.exists() { disk::files_below(&folder)? } else { Vec::new() };
-        resolutions.into_iter().chain([path(root)]).for_each(|file| transaction.set_own(file, None));
+        resolutions
+            .into_iter()
+            .chain(Some(path(root)).filter(|file| file.exists()))
+            .for_each(|file| transaction.set_own(file, None));
         Ok(())
     }
 
@@ -101,7 +176,7 @@ impl State {
     ) -> Result<()> {
         let (repository, edits, unmerged) = (survey.repository()?, survey.changes()?, survey.unmerged()?);
         let indexed: BTreeSet<Vec<u8>> = repository.index()?.into_iter().map(|indexed| indexed.path).collect();
-        let mut resolution = self.resolutions.get(&self.step).cloned().unwrap_or_default();
+        let mut resolution = self.waiting();
         resolution.add(edits.iter().cloned());
         let (mut open, mut marked) = (survey.other_activity(), BTreeSet::new());
         for Change { path, file } in resolution.changes()? {
@@ -126,7 +201,8 @@ impl State {
             }
         }
         if !open.is_empty() {
-            let hint = "then run `d4r-forge bump --continue` again, or give up with `--abort`";
+            let command = self.command();
+            let hint = format!("then run `d4r-forge {command} --continue` again; or `--skip` the patch, or `--abort`");
             return Err(
                 anyhow!(report::some_of(open, 12, "\n")).context(fail("the conflict is not resolved yet").hint(hint))
             );

@@ -8,7 +8,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::repository::{self, BRANCH, MADE_BY_A_BUILD, UPSTREAM_BRANCH};
+use super::repository::{self, BRANCH, DISPENSABLE, MADE_BY_A_BUILD, UPSTREAM_BRANCH};
 use super::survey::Survey;
 use crate::sources::store::Repository;
 use crate::system::disk;
@@ -42,6 +42,7 @@ impl Survey {
         let mut found = Belongings::default();
         for git in self.repositories()? {
             let references = Repository::at(&git, &self.root).references()?.into_iter();
+            let references = references.filter(|name| !DISPENSABLE.iter().any(|folder| name.starts_with(folder)));
             found.anchors.extend(references.filter(|name| name != BRANCH && name != UPSTREAM_BRANCH));
             for worktree in disk::children(&git.join("worktrees"))? {
                 found.anchors.push(format!("the worktree {}", worktree.file_name().unwrap_or_default().display()));

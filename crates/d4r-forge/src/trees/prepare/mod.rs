@@ -27,11 +27,12 @@ use self::activity::Activity;
 pub use self::belongings::Belongings;
 pub use self::plan::Plan;
 pub use self::record::Record;
-pub use self::repository::{BRANCH, BUMP_FILE, RESOLUTIONS, UPSTREAM_BRANCH};
+pub use self::repository::{BRANCH, BUMP_FILE, RESOLUTIONS, UPSTREAM_BRANCH, name_previous};
 pub use self::rescue::{move_tree, save_bump, save_work, saved_folder};
 pub use self::survey::{Survey, Tree};
 use crate::manifest::Source;
 use crate::project::Project;
+use crate::series::fit::Misfit;
 use crate::series::patched::Patched;
 use crate::series::{Inputs, Series};
 use crate::sources::Snapshot;
@@ -81,9 +82,24 @@ pub fn prepare(project: &Project, source: &Source, on_work: OnWork) -> Result<Su
     })?;
     notes.iter().for_each(|note| report::step("note:", note));
     let mut parts = vec![source.pin.to_string(), report::count(series.patches.len(), "patch")];
+    parts.extend((!survey.record.left_out.is_empty()).then(|| format!("{} left out", survey.record.left_out.len())));
     parts.extend((!series.overlay.is_empty()).then(|| report::count(series.overlay.len(), "overlay file")));
     report::step("prepared", format_args!("{} in {}: {}", source.name, project.show(&root), parts.join(", ")));
     Ok(survey)
+}
+
+/// Prepares one source; or, if its series does not fit the pin, leaves the tree at the bare pin, and stale.
+pub fn prepare_or_bare(project: &Project, source: &Source, on_work: OnWork) -> Result<Survey> {
+    prepare(project, source, on_work).or_else(|error| {
+        if !error.is::<Misfit>() {
+            return Err(error);
+        }
+        let (tree, inputs) =
+            (Tree::survey(&project.tree(&source.name))?, Series::load(project, source)?.inputs(source));
+        let bare = || Patched::new(project, Snapshot::of(project, &source.pin)?);
+        report::warn(format_args!("{error}, so its tree has no patch"));
+        install(project, source, tree, inputs.unfinished(), on_work, |_| Plan::around(project, &source.pin, bare()?))
+    })
 }
 
 /// The limits may have been lowered since the tree was prepared.

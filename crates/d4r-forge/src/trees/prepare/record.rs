@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::project::hidden::git_folder;
 use crate::series::Inputs;
+use crate::series::patched::LeftOut;
 use crate::sources::store::Entry;
 use crate::system::digest::Sha256;
 use crate::system::disk::{self, At, Stat};
@@ -67,6 +68,9 @@ pub struct Record {
     pub epoch: i64,
     /// The source's own comes first, and each comes before its submodules.
     pub repositories: Vec<Repository>,
+    /// The optional patches that are not applied.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     /// In the order of their paths.
     #[serde(skip)]
     pub items: Vec<Item>,
@@ -92,7 +96,16 @@ impl Record {
         });
         let snapshot = &plan.repositories[0].patched.snapshot;
         let (pin, epoch) = (snapshot.id.to_string(), snapshot.commit.committer.time.seconds);
-        Self { format: FORMAT, inputs, pin, epoch, repositories: repositories.collect(), items: plan.items.clone() }
+        let left_out = plan.repositories[0].patched.left_out.clone();
+        Self {
+            format: FORMAT,
+            inputs,
+            pin,
+            epoch,
+            left_out,
+            repositories: repositories.collect(),
+            items: plan.items.clone(),
+        }
     }
 
     /// Reads a record; `None` if there is none that this forge understands.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-use d4r_patch::Mode;
+use d4r_patch::{Mode, ObjectId};
 
 use super::plan;
 use super::record::Item;
@@ -17,6 +17,15 @@ use crate::system::disk::{self, At, SECOND, Stat};
 pub const BRANCH: &str = "refs/heads/patched";
 /// The branch at the pin. It is the other's upstream, so a bare `git rebase -i` covers the series.
 pub const UPSTREAM_BRANCH: &str = "refs/heads/upstream";
+
+/// References that hold no work: what the last `bump` or `export` replaced, and upstream's branches.
+pub(super) const DISPENSABLE: [&str; 2] = ["refs/previous/", "refs/remotes/origin/"];
+
+/// Names a series that is being replaced, for `git range-diff previous/upstream..previous/patched upstream..patched`.
+pub fn name_previous(repository: &Repository, pin: ObjectId, head: ObjectId) -> Result<()> {
+    repository.set_reference("refs/previous/upstream", pin)?;
+    repository.set_reference("refs/previous/patched", head)
+}
 
 /// The file in `.git` that holds the state of a bump that has stopped at a conflict.
 pub const BUMP_FILE: &str = "D4R_FORGE_BUMP";

@@ -208,6 +208,10 @@ impl Survey {
     /// All that a build from this tree sees: its inputs, and the user's edits on top.
     pub fn fingerprint(&self) -> Result<Fingerprint> {
         let mut fingerprint = self.record.inputs.fingerprint();
+        // A build may count commits for its version.
+        if crate::project::hidden::git_folder(&self.root).join("refs/remotes").exists() {
+            fingerprint.set("upstream's history", "fetched");
+        }
         for path in self.edits.keys() {
             let file = disk::read_file(&disk::join(&self.root, path)?).ok();
             let state = file.map(|file| (file.mode, Sha256::of(file.content)));
