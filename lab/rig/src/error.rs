@@ -108,9 +108,9 @@ impl Error {
     /// What to do next, where the message does not say.
     pub fn hint(&self) -> Option<&'static str> {
         match self {
-            Self::NoKernel(_) | Self::NoLayers(_) => {
-                Some("`--kernels` names one target's folder, such as dist/runtime/kernels/gfx1201")
-            }
+            Self::NoKernel(_) | Self::NoLayers(_) => Some(
+                "`--kernels` names one target's folder, such as dist/runtime/kernels/gfx1201; RDNA3's layers are in `all-cards`",
+            ),
             Self::Model(d4r_model::Error::Read { .. }) => {
                 Some("`--vectors` names a folder with an index.json; leave it out to run the built-in cases")
             }

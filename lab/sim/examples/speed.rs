@@ -28,12 +28,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         })
     };
 
-    println!("Million wave instructions a second on one core, not counting waits, hints and branches");
+    println!(
+        "{}: million wave instructions a second on one core, not counting waits, hints and branches",
+        object.chip()
+    );
     println!("{:<24}{:>12}{:>12}{:>16}", "loop", "all checks", "no checks", "cost of checks");
     let (exact, hardware) = (MatrixMode::Exact, MatrixMode::Hardware);
     let loops = [("ordinary", 100), ("packed_f16", 100), ("memory", 50)].map(|(name, rounds)| (name, rounds, exact));
     let products = ["wmma_f16", "wmma_fp8"].into_iter().flat_map(|name| [(name, 128, exact), (name, 128, hardware)]);
-    for (kernel, rounds, matrix) in loops.into_iter().chain(products) {
+    for (kernel, rounds, matrix) in loops.into_iter().chain(products).filter(|(name, ..)| object.kernel(name).is_ok()) {
         let with = |checks| rate(kernel, rounds, 1, &Options { matrix, checks, threads: 1, ..Options::default() });
         let (checked, unchecked) = (with(Checks::ALL)?, with(Checks::NONE)?);
         let name = if kernel.starts_with("wmma") { format!("{kernel}, {matrix}") } else { kernel.into() };

@@ -4,7 +4,6 @@
 using namespace d4r;
 
 using Pair = Vector<f16, 2>;
-using Halves = Vector<f16, 8>;
 using Singles = Vector<f32, 8>;
 
 // Eight independent chains, as a real kernel has.
@@ -50,7 +49,8 @@ void memory(Vector<u32, 4>* out, const Vector<u32, 4>* in, u32 rounds) {
 
 template <typename Factors, typename Product>
 D4R_DEVICE void products(Singles* out, const Factors* in, u32 rounds, Product product) {
-    const Factors a = in[thread_id()], b = in[thread_id() + 128];
+    // On gfx11 both half-waves must hold the same factors.
+    const Factors a = in[thread_id() & ~16], b = in[(thread_id() & ~16) + 128];
     Singles sums = 0;
 #pragma unroll 16
     for (u32 round = 0; round < rounds; ++round)
@@ -58,8 +58,14 @@ D4R_DEVICE void products(Singles* out, const Factors* in, u32 rounds, Product pr
     out[thread_id()] = sums;
 }
 
+#ifdef __GFX11__
 D4R_KERNEL(128)
-void wmma_f16(Singles* out, const Halves* in, u32 rounds) {
+void wmma_f16(Singles* out, const Vector<f16, 16>* in, u32 rounds) {
+    products(out, in, rounds, [](auto... x) { return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(x...); });
+}
+#else
+D4R_KERNEL(128)
+void wmma_f16(Singles* out, const Vector<f16, 8>* in, u32 rounds) {
     products(out, in, rounds, [](auto... x) { return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(x...); });
 }
 
@@ -67,3 +73,4 @@ D4R_KERNEL(128)
 void wmma_fp8(Singles* out, const Vector<int, 2>* in, u32 rounds) {
     products(out, in, rounds, [](auto... x) { return __builtin_amdgcn_wmma_f32_16x16x16_fp8_fp8_w32_gfx12(x...); });
 }
+#endif
