@@ -57,8 +57,8 @@ RUNTIME_TOOLS=(hip cuda ockl)
 
 BENCH_PACKAGES=("time /usr/bin/time")
 
-# For scripts/compare-debian.
-DEBIAN_PACKAGES=("${SUITE_PACKAGES[@]}" "dpkg-dev dpkg-source")
+# For scripts/compare-debian and scripts/update-debian.
+DEBIAN_PACKAGES=("${SUITE_PACKAGES[@]}" "dpkg-dev dpkg-source" "make make" "libattr1-dev /usr/include/attr/libattr.h")
 
 # For scripts/audit-picture.
 PICTURE_PACKAGES=("chromium chromium" "fonts-dejavu-core /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf")

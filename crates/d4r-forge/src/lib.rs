@@ -12,6 +12,7 @@
 //! | [`trees`] | the prepared trees: `prepare`, `export` and `bump` |
 //! | [`builds`] | components, their results, and `dist/PROFILE` |
 //! | [`releases`] | `dist`, `verify`, `diff` and `reproduce` |
+//! | [`updates`] | `outdated`, `try`, `bisect` and `update` |
 //! | [`cli`] | the command line and the terminal |
 //!
 //! The library prints nothing. It reports to the [`system::report::Sink`] that its caller supplies.
@@ -25,6 +26,7 @@ pub mod series;
 pub mod sources;
 pub mod system;
 pub mod trees;
+pub mod updates;
 
 // The paths that release 0.1.0 gave these modules.
 #[doc(hidden)]

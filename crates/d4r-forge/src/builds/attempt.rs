@@ -32,6 +32,8 @@ pub struct Builder<'a> {
     pub grounds: Grounds<'a>,
     pub runner: &'a Runner,
     pub aim: Aim,
+    /// The components that run even if they have a result.
+    pub again: &'a BTreeSet<String>,
     pub build_copy: BuildCopy<'a>,
 }
 
@@ -52,6 +54,7 @@ impl Builder<'_> {
             assessor.assess(component, self.sources, needs).with_context(|| format!("cannot build {name}"))?;
         let reason = match assessment.best(assessor)? {
             None => report::some_of(assessor.reasons(component, &assessment), 3, ", "),
+            Some(_) if self.again.contains(name) => "for the command that follows".into(),
             Some(built) if self.aim == Aim::Release && !built.is_from_clean() => "from clean, for the release".into(),
             Some(Built { making, .. }) if making.is_doubtful => {
                 format!("{} changed during its last run", report::some_of(&making.stirred, 3, ", "))

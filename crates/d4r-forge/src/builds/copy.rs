@@ -36,10 +36,8 @@ impl Copy {
             fetch::source(project, &project.manifest.sources[name])?;
         }
         let mut files = files_to_copy(assessor, &components)?;
-        // A command may ask git for the project's version.
-        let git_folder = |it: Repository| Some((it.run(&["rev-parse", "--absolute-git-dir"]).ok()?, it.top));
-        let repository = Repository::around(&project.root).and_then(git_folder);
-        files.extend(repository.as_ref().map(|(_, top)| top.clone()));
+        let repository = git_pointer(project);
+        files.extend(repository.as_ref().map(|(top, _)| top.clone()));
         // Outside the project, whose cargo workspace would take it in; and under one name, so that none piles up.
         let name = Sha256::of([project.root.as_os_str().as_encoded_bytes(), component.name.as_bytes()].join(&0));
         let folder = project.cache.new_path(Shelf::Builds, &format!(".copies/{name:.16}"));
@@ -47,8 +45,8 @@ impl Copy {
         let root = copy(project, &files, &folder, 0o022)?;
         let depth = root.iter().count() - folder.iter().count();
         let original = project.root.ancestors().nth(depth).unwrap_or(&project.root).to_owned();
-        if let Some((git, top)) = repository {
-            disk::write(&folder.join(top.strip_prefix(&original)?).join(".git"), [&b"gitdir: "[..], &git].concat())?;
+        if let Some((top, pointer)) = repository {
+            disk::write(&folder.join(top.strip_prefix(&original)?).join(".git"), pointer)?;
         }
         Ok(Self { project: Project { root, ..project.clone() }, folder, original })
     }
@@ -65,6 +63,20 @@ impl Drop for Copy {
     fn drop(&mut self) {
         let _ = disk::remove(&self.folder);
     }
+}
+
+/// The top of the project's repository, and a `.git` file that leads to it. A command may ask git for the version.
+pub fn git_pointer(project: &Project) -> Option<(PathBuf, Vec<u8>)> {
+    let repository = Repository::around(&project.root)?;
+    let folder = repository.run(&["rev-parse", "--absolute-git-dir"]).ok()?;
+    Some((repository.top, [&b"gitdir: "[..], &folder].concat()))
+}
+
+/// Where the copy of a link is to lead: to the original, unless that is among the `files` that are copied.
+pub fn link_target(link: &Path, files: &BTreeSet<PathBuf>) -> Result<PathBuf> {
+    let to = link.read_link().at("read", link)?;
+    let reached = normalized(&link.with_file_name(&to));
+    Ok(if link.exists() && !files.contains(&reached) { reached } else { to })
 }
 
 /// The project without what git ignores or a build has made, and all else that the components are known to read.
@@ -112,11 +124,7 @@ pub fn copy(project: &Project, files: &BTreeSet<PathBuf>, folder: &Path, umask: 
         if found.is_dir() {
             disk::make_folder(&target)?;
         } else if found.is_symlink() && cfg!(unix) {
-            let mut to = file.read_link().at("read", file)?;
-            let reached = normalized(&file.with_file_name(&to));
-            if file.exists() && !files.contains(&reached) {
-                to = reached;
-            }
+            let to = link_target(file, files)?;
             disk::create_link(&target, to.as_os_str().as_encoded_bytes()).at("create", &target)?;
             links.insert(file.as_path());
         } else {

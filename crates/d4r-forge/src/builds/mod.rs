@@ -40,6 +40,7 @@ use self::grounds::Grounds;
 pub use self::outputs::Output;
 pub use self::results::Built;
 use self::run::Runner;
+pub(crate) use self::run::tail as log_tail;
 pub use self::state::{Assessment, Assessor, Sources};
 use crate::manifest::{Component, Profile};
 use crate::project::{Project, hidden};
@@ -66,8 +67,23 @@ pub fn build(project: &Project, profile: &Profile, jobs: usize) -> Result<()> {
 pub fn build_for(project: &Project, profile: &Profile, jobs: usize, aim: Aim) -> Result<()> {
     layout::check_place(project, profile)?;
     let components = project.manifest.build_order(&profile.components);
-    let (sources, built) = results_of(project, &components, &profile.sources, &Runner::new(jobs), aim)?;
+    let (sources, built) =
+        results_of(project, &components, &profile.sources, &Runner::new(jobs), aim, &BTreeSet::new())?;
     layout::lay_out(project, profile, &sources, &built)
+}
+
+/// Builds these components from these sources, and lays out `profile` if there is one. Those named in `again` run even
+/// if they have a result. The caller holds the project's lock.
+pub(crate) fn build_part(
+    project: &Project,
+    (components, sources): (&[&Component], &BTreeSet<String>),
+    profile: Option<&Profile>,
+    again: &BTreeSet<String>,
+    jobs: usize,
+) -> Result<()> {
+    let (surveys, built) = results_of(project, components, sources, &Runner::new(jobs), Aim::Quick, again)?;
+    let sources = surveys.keys().cloned().collect();
+    profile.map_or(Ok(()), |it| layout::lay_out(project, &Profile { sources, ..it.clone() }, &surveys, &built))
 }
 
 fn results_of(
@@ -76,6 +92,7 @@ fn results_of(
     source_names: &BTreeSet<String>,
     runner: &Runner,
     aim: Aim,
+    again: &BTreeSet<String>,
 ) -> Result<(Sources, BTreeMap<String, Built>)> {
     let assessor = Assessor::new(project);
     assessor.check_tools(components)?;
@@ -93,12 +110,12 @@ fn results_of(
     let build_copy = |copy: &Project, component: &Component| {
         let (_lock, components) = (copy.lock()?, copy.manifest.build_order([&component.name]));
         let sources = components.iter().flat_map(|component| component.sources.clone()).collect();
-        let (_, mut built) = results_of(copy, &components, &sources, runner, Aim::Copy)?;
+        let (_, mut built) = results_of(copy, &components, &sources, runner, Aim::Copy, again)?;
         Ok(built.remove(&component.name).expect("every component has a result"))
     };
     let grounds = Grounds::new(project, &sources);
     let built = build_all(
-        Builder { assessor: &assessor, sources: &sources, grounds, runner, aim, build_copy: &build_copy },
+        Builder { assessor: &assessor, sources: &sources, grounds, runner, aim, again, build_copy: &build_copy },
         components,
     );
     hidden::restore_all(project)?;

@@ -5,14 +5,14 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{environment, tools};
 use crate::system::disk::{self, At};
-use crate::system::process::{Environment, Family, Launch};
+use crate::system::process::{self, Environment, Family, Launch};
 use crate::system::runs::Run;
 
 const TAIL_LINES: usize = 25;
@@ -36,8 +36,7 @@ pub struct Runner {
     free: Mutex<usize>,
     freed: Condvar,
     stopped: AtomicBool,
-    /// Set up with the first command, so that until then Ctrl-C just ends the program.
-    interrupted: OnceLock<Arc<AtomicBool>>,
+    has_run: AtomicBool,
 }
 
 /// The right to run one command.
@@ -52,8 +51,8 @@ impl Drop for Slot<'_> {
 
 impl Runner {
     pub fn new(jobs: usize) -> Self {
-        let (stopped, interrupted) = Default::default();
-        Self { jobs, free: Mutex::new(jobs), freed: Condvar::new(), stopped, interrupted }
+        let (stopped, has_run) = Default::default();
+        Self { jobs, free: Mutex::new(jobs), freed: Condvar::new(), stopped, has_run }
     }
 
     pub fn jobs(&self) -> usize {
@@ -62,7 +61,7 @@ impl Runner {
 
     /// Whether any command has started.
     pub fn has_run(&self) -> bool {
-        self.interrupted.get().is_some()
+        self.has_run.load(SeqCst)
     }
 
     /// Lets what is running finish, and starts nothing more.
@@ -72,20 +71,6 @@ impl Runner {
 
     pub fn is_stopped(&self) -> bool {
         self.stopped.load(SeqCst)
-    }
-
-    /// The first signal ends the children, so that the forge can still note what they made. A second ends the forge.
-    fn is_interrupted(&self) -> bool {
-        let flag = self.interrupted.get_or_init(|| {
-            let flag = Arc::new(AtomicBool::new(false));
-            for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-                // Without a handler the signal ends the forge at once, which it also survives.
-                let _ = signal_hook::flag::register_conditional_default(signal, flag.clone());
-                let _ = signal_hook::flag::register(signal, flag.clone());
-            }
-            flag
-        });
-        flag.load(SeqCst)
     }
 
     /// Waits for a free slot; `None` if the build was stopped first.
@@ -139,12 +124,14 @@ impl Runner {
             let Job { folder, environment, .. } = job;
             let program = tools::locate(&words[0], environment::path(environment), folder);
             let program = &program.context("there is no such program")?;
-            ensure!(!self.is_interrupted(), "interrupted");
+            self.has_run.store(true, SeqCst);
+            process::catch_interrupts();
+            ensure!(!process::was_interrupted(), "interrupted");
             let mut family = Family::start(&Launch { program, arguments: &words[1..], folder, environment, log, run })?;
             loop {
                 let status = family.wait(Duration::from_millis(100))?;
                 // Even after a success: a command may take the signal for a request to finish early.
-                ensure!(!self.is_interrupted(), "interrupted");
+                ensure!(!process::was_interrupted(), "interrupted");
                 match status {
                     Some(status) if status.success() => return Ok(family),
                     Some(status) => bail!("{status}"),
@@ -161,7 +148,8 @@ fn quoted(word: &OsStr) -> String {
     if word.is_empty() || word.contains([' ', '\n', '"']) { format!("{word:?}") } else { word.into_owned() }
 }
 
-fn tail(log: &Path) -> std::io::Result<String> {
+/// The last lines of a log, each after a bar.
+pub(crate) fn tail(log: &Path) -> std::io::Result<String> {
     let (mut file, mut bytes) = (File::open(log)?, Vec::new());
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
     file.read_to_end(&mut bytes)?;

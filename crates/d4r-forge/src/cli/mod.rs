@@ -4,6 +4,7 @@ mod release;
 mod series;
 pub(crate) mod terminal;
 mod tree;
+mod updates;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -72,6 +73,10 @@ enum Command {
     Bump(series::Bump),
     Repair(series::Repair),
     Undo(series::Undo),
+    Outdated(updates::Outdated),
+    Try(updates::Try),
+    Bisect(updates::Bisect),
+    Update(updates::Update),
     Init(crate::series::init::Init),
     Add(crate::series::init::Add),
     Fetch(tree::Fetch),
@@ -109,6 +114,10 @@ impl Command {
             Self::Bump(command) => command.run(global),
             Self::Repair(command) => command.run(global),
             Self::Undo(command) => command.run(global),
+            Self::Outdated(command) => command.run(&global.project()?),
+            Self::Try(command) => command.run(&global.project()?),
+            Self::Bisect(command) => command.run(&global.project()?),
+            Self::Update(command) => command.run(global),
             Self::Init(command) => {
                 let lines = command.run(&here()?, Cache::from_environment()?, global.offline)?;
                 lines.iter().for_each(report::result);

@@ -29,6 +29,7 @@ Examples:
   d4r-forge audit                                from each pin to the tip of its `track`
   d4r-forge audit up --against v2.0              one revision
   d4r-forge audit up --against v1.0..main        the first-parent commits of a range
+  d4r-forge audit --releases                     the releases after each pin
   d4r-forge audit lib --against lib-2.0.tar.gz   an archive, or a folder
   d4r-forge audit --format html > audit.html
 
@@ -40,6 +41,9 @@ pub struct Audit {
     /// A revision, a range A..B, a crate version or range, an archive or a folder; may be repeated
     #[arg(long, value_name = "WHAT")]
     against: Vec<String>,
+    /// Look at the releases after the pin, and at no other revision
+    #[arg(long, conflicts_with = "against")]
+    releases: bool,
     /// How to print it
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -54,7 +58,11 @@ impl Audit {
             [] => project.manifest.sources.values().collect(),
             names => names.iter().map(|name| project.manifest.source(name)).collect::<Result<_>>()?,
         };
-        let audit = audit::Report::new(project, &sources, &self.against)?;
+        sources.iter().for_each(|source| crate::sources::releases::warn_of_moved_tag(project, source));
+        let audit = match self.releases {
+            true => audit::Report::of_releases(project, &sources)?,
+            false => audit::Report::new(project, &sources, &self.against)?,
+        };
         match if self.brief { Format::Brief } else { self.format } {
             Format::Text => report::result(audit.to_text()),
             Format::Brief => report::result(audit.to_brief()),
@@ -123,7 +131,7 @@ struct Stops {
 }
 
 /// The source of this name, or without one the only source.
-fn chosen<'a>(project: &'a Project, name: Option<&str>) -> Result<&'a Source> {
+pub(super) fn chosen<'a>(project: &'a Project, name: Option<&str>) -> Result<&'a Source> {
     let sources = &project.manifest.sources;
     let only = sources.values().next().filter(|_| sources.len() == 1);
     let unclear = || usage("name a source").suggest("", sources.keys().map(String::as_str));

@@ -39,6 +39,15 @@ pub fn data(bytes: &[u8]) {
     }
 }
 
+/// Standard output, for a child to write to.
+pub(super) fn output() -> std::io::Result<std::fs::File> {
+    #[cfg(unix)]
+    let owned = std::os::fd::AsFd::as_fd(&std::io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let owned = std::os::windows::io::AsHandle::as_handle(&std::io::stdout()).try_clone_to_owned();
+    owned.map(Into::into)
+}
+
 /// JSON text and a line end. What JSON may hold raw, and a terminal would obey, is written as `\uXXXX`.
 pub(super) fn json(text: &str) {
     let escaped = |c: char| if report::is_steering(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };

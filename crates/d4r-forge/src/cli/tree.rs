@@ -137,6 +137,7 @@ pub struct Clean {
 
 impl Clean {
     pub fn run(self, project: &Project) -> Result<()> {
+        crate::updates::remove_workshop(project)?;
         if self.cache {
             project.cache.clear()?;
             report::step("emptied", project.cache.root().display());

@@ -45,7 +45,7 @@ impl Way {
         let (history, from) = match (&source.pin, history) {
             (Pin::Crate(pin), _) => {
                 for pin in Versions::fetch(project, pin)?.select(&format!("..{end}"))? {
-                    let label = Label { id: pin.version.clone(), date: None, subject: None };
+                    let label = Label::named(pin.version.clone());
                     way.add(label, Snapshot::of(project, &Pin::Crate(pin))?.view());
                 }
                 return Ok(way);

@@ -60,6 +60,25 @@ pub(super) fn mismatch(expected: Sha256, found: Sha256) -> String {
     format!("wrong SHA-256\n  expected {expected}\n  found    {found}")
 }
 
+/// What each mirror has answered. This is the root cause of a download's failure.
+#[derive(Debug, thiserror::Error)]
+#[error("{answers}")]
+struct Refusals {
+    answers: String,
+    /// Whether each has said that it has no such file.
+    is_absent: bool,
+}
+
+/// Whether a download has failed because the file does not exist, and not because a mirror is out of reach.
+pub fn is_absent(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Refusals>().is_some_and(|refusals| refusals.is_absent)
+}
+
+/// An answer other than the file.
+#[derive(Debug, thiserror::Error)]
+#[error("HTTP {0}")]
+struct Status(StatusCode);
+
 /// Why one attempt failed.
 struct Miss {
     error: anyhow::Error,
@@ -70,6 +89,11 @@ struct Miss {
 impl Miss {
     fn passing(error: impl Into<anyhow::Error>) -> Self {
         Self { error: error.into(), again: Some(Duration::ZERO) }
+    }
+
+    fn is_absence(&self) -> bool {
+        self.error.downcast_ref().is_some_and(|Status(status)| matches!(status.as_u16(), 404 | 410))
+            || self.error.downcast_ref().is_some_and(|it: &std::io::Error| it.kind() == std::io::ErrorKind::NotFound)
     }
 }
 
@@ -86,7 +110,7 @@ fn download(project: &Project, mirrors: &[String], expected: Option<Sha256>, to:
     }
     let retries = setting("D4R_FORGE_RETRIES", 3)?;
     let mut transfer = Transfer { project, to, timeout: timeout()?, partial: None };
-    let mut failures = Vec::new();
+    let (mut failures, mut is_absent) = (Vec::new(), true);
     for round in 0..=retries {
         let (mut pause, mut again) = (Duration::from_millis(250 << round.min(7)), Vec::new());
         for url in waiting {
@@ -104,7 +128,10 @@ fn download(project: &Project, mirrors: &[String], expected: Option<Sha256>, to:
                     pause = pause.max(asked);
                     again.push(url);
                 }
-                None => failures.push(said),
+                None => {
+                    is_absent &= miss.is_absence();
+                    failures.push(said);
+                }
             }
         }
         if again.is_empty() {
@@ -114,7 +141,8 @@ fn download(project: &Project, mirrors: &[String], expected: Option<Sha256>, to:
         waiting = again;
     }
     let hint = "check the address and the hash in the manifest; `url` also takes a list of mirrors";
-    Err(anyhow!(failures.join("\n")).context(fail("no mirror has the file").hint(hint)))
+    Err(anyhow!(Refusals { answers: failures.join("\n"), is_absent })
+        .context(fail("no mirror has the file").hint(hint)))
 }
 
 fn is_http(url: &str) -> bool {
@@ -198,7 +226,7 @@ impl<'a> Transfer<'a> {
         if !continues && status != StatusCode::OK {
             let passing = status.is_server_error() || matches!(status.as_u16(), 206 | 408 | 416 | 429);
             let asked = Duration::from_secs(field(header::RETRY_AFTER).parse().unwrap_or(0));
-            return Err(Miss { error: anyhow!("HTTP {status}"), again: passing.then_some(asked) });
+            return Err(Miss { error: Status(status).into(), again: passing.then_some(asked) });
         }
         check_size(self.project, response.content_length().unwrap_or(0))?;
         let name = shown.rsplit('/').next().unwrap_or_default().to_owned();

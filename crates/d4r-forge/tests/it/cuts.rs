@@ -18,6 +18,11 @@ fn state(sandbox: &Sandbox) -> (BTreeMap<String, String>, String) {
 
 /// `precious` is a text that only the user's work holds.
 fn cut_at_every_write(sandbox: &Sandbox, command: &str, precious: Option<&str>) {
+    cut_at_writes(sandbox, command, precious, 1);
+}
+
+/// The same at one in `stride` writes.
+fn cut_at_writes(sandbox: &Sandbox, command: &str, precious: Option<&str>, stride: usize) {
     sandbox.sh(".", "mkdir -p cache start; cp -a p cache start");
     let restart = || {
         for folder in ["p", "cache"] {
@@ -35,7 +40,7 @@ fn cut_at_every_write(sandbox: &Sandbox, command: &str, precious: Option<&str>) 
         let order = format!("{mode} {write} {}", std::process::id());
         sandbox.forge_with(&[("LD_PRELOAD", "../disk.so"), ("STANDIN_DISK", &order)], command)
     };
-    let (start, step) = if is_thorough() { (1, 1) } else { (11, 37) };
+    let (start, step) = if is_thorough() { (1, stride) } else { (11, 37) };
     let mut failures = 0;
     for mode in ["kill", "full"] {
         for write in (start..).step_by(step) {
@@ -218,4 +223,13 @@ fn add() {
     sandbox.declare("# MINE");
     sandbox.write("theirs/a.patch", edit("a.txt", "a", 5, "five"));
     cut_at_every_write(&sandbox, "add lib ../lib-1.tar --patches ../theirs", Some("MINE"));
+}
+
+/// Most of its writes are those of `prepare`, `build` and `bump`, which are cut at each above.
+#[test]
+fn update() {
+    let sandbox = behind_upstream(false);
+    sandbox.sh("up", "git tag v2");
+    sandbox.declare(&format!("releases = 'v*' # MINE\n{}", component("a", "cat a.txt", "source = 'up'")));
+    cut_at_writes(&sandbox, "update", Some("MINE"), 7);
 }

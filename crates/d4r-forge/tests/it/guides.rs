@@ -163,7 +163,9 @@ fn every_command_that_is_shown_exists_with_its_options() {
             .filter(|(info, _)| info.is_empty() || info.starts_with("sh") || info.starts_with("console"));
         for line in blocks.flat_map(|(_, body)| body.lines().map(str::to_owned).collect::<Vec<_>>()) {
             for command in line.trim_start_matches("$ ").split(['&', '|', ';']) {
-                let words = command.split_whitespace().take_while(|word| !word.starts_with(['#', '>', '[', '<', '\\']));
+                let words = command
+                    .split_whitespace()
+                    .take_while(|word| *word != "--" && !word.starts_with(['#', '>', '[', '<', '\\']));
                 match &words.collect::<Vec<_>>()[..] {
                     ["d4r-forge", arguments @ ..] => {
                         let run = Run::of(sandbox.command(FORGE, "p").args(arguments).arg("--help"));

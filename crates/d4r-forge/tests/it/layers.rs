@@ -5,7 +5,8 @@ use std::sync::Mutex;
 
 use d4r_forge::system::report::{self, Event, Sink};
 
-const PARTS: [&str; 9] = ["system", "manifest", "project", "sources", "series", "trees", "builds", "releases", "cli"];
+const PARTS: [&str; 10] =
+    ["system", "manifest", "project", "sources", "series", "trees", "builds", "releases", "updates", "cli"];
 
 /// The path and text of each file of a part.
 fn files(part: &str) -> Vec<(String, String)> {

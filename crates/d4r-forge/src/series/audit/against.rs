@@ -10,6 +10,7 @@ use crate::manifest::{ArchivePin, Pin, Source};
 use crate::project::Project;
 use crate::series::walk;
 use crate::sources::history::History;
+use crate::sources::releases::{self, Release, Releases};
 use crate::sources::store::{Commit, TreeView};
 use crate::sources::versions::Versions;
 use crate::sources::{Snapshot, download, without_credentials};
@@ -24,6 +25,9 @@ pub struct Label {
     pub date: Option<String>,
     /// A commit's subject.
     pub subject: Option<String>,
+    /// A commit's tag, where it is looked at as a release.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
 }
 
 impl Label {
@@ -34,12 +38,18 @@ impl Label {
             id: id.to_string(),
             date: date.map(|time| time.strftime("%F").to_string()),
             subject: Some(commit.subject()),
+            tag: None,
         }
     }
 
-    /// The id, shortened if it is a commit's.
+    /// One that is no commit's.
+    pub fn named(id: String) -> Self {
+        Self { id, date: None, subject: None, tag: None }
+    }
+
+    /// The tag, or else the id, shortened if it is a commit's.
     pub fn short(&self) -> &str {
-        if self.subject.is_some() { &self.id[..8] } else { &self.id }
+        self.tag.as_deref().unwrap_or_else(|| if self.subject.is_some() { &self.id[..8] } else { &self.id })
     }
 }
 
@@ -98,7 +108,7 @@ impl<'a> Finder<'a> {
                 found => return found,
             }
         }
-        let label = Label { id: without_credentials(what), date: None, subject: None };
+        let label = Label::named(without_credentials(what));
         let like_pin = if let Pin::Archive(pin) = &self.source.pin { Some(pin) } else { None };
         let view = if path.is_dir() {
             let scratch = self.project.cache.scratch()?;
@@ -118,12 +128,39 @@ impl<'a> Finder<'a> {
         Ok(vec![(label, view)])
     }
 
+    /// The releases after the pin: their commits if the source has a repository, and else their files.
+    pub fn releases(&self) -> Result<Run> {
+        let Self { project, source, .. } = *self;
+        let leader = releases::leader(project, source);
+        let newer = Releases::of(project, leader)?.newer;
+        // One fetch brings all that lie on the way to the newest.
+        let log = match (&source.pin, &self.history, newer.last().and_then(|newest| newest.commit)) {
+            (Pin::Git(pin), Some(history), Some(newest)) => Some(history.range(pin.rev, newest)?),
+            _ => None,
+        };
+        let revision = |release: &Release| {
+            let Some((history, id)) = self.history.as_ref().zip(release.commit) else {
+                let moved = releases::with_companions(project, release.source(project, leader)?);
+                let own = moved.iter().find(|it| it.name == source.name).expect("a source moves with its leader");
+                return Ok((Label::named(release.name.clone()), Snapshot::of(project, &own.pin)?.view()));
+            };
+            let on_the_way = log.as_ref().and_then(|log| Some((log, log.commits.iter().find(|it| it.0 == id)?)));
+            let (label, view) = match on_the_way {
+                Some((log, (_, commit))) => self.revision(id, commit, TreeView::new(log.store.clone(), commit.tree))?,
+                None => history.snapshot(id).and_then(|it| self.revision(id, &it.commit, it.view()))?,
+            };
+            Ok((Label { tag: Some(release.name.clone()), ..label }, view))
+        };
+        newer.iter().map(revision).collect()
+    }
+
     fn revisions(&self, what: &str) -> Result<Run> {
         if let Pin::Crate(pin) = &self.source.pin {
             let versions = Versions::fetch(self.project, pin)?.select(what)?.into_iter();
-            let label = |id: &String| Label { id: id.clone(), date: None, subject: None };
             return versions
-                .map(|pin| Ok((label(&pin.version), Snapshot::of(self.project, &Pin::Crate(pin))?.view())))
+                .map(|pin| {
+                    Ok((Label::named(pin.version.clone()), Snapshot::of(self.project, &Pin::Crate(pin))?.view()))
+                })
                 .collect();
         }
         let history = self.history.as_ref().with_context(|| {

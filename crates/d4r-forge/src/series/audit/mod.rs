@@ -21,6 +21,7 @@ use crate::series::drivers::Drivers;
 use crate::series::fit::{self, Fit};
 use crate::series::walk::{Walk, Way};
 use crate::series::{Series, Step};
+use crate::sources::releases;
 use crate::sources::store::TreeView;
 use crate::system::report;
 
@@ -142,11 +143,38 @@ impl Report {
                 continue;
             }
             reports.push(
-                audit(project, source, &mut finder, against)
+                audit(project, source, &mut finder, |finder| match against {
+                    [] => Ok(vec![finder.find("..")?]),
+                    _ => against.iter().map(|what| finder.find(what)).collect(),
+                })
+                .with_context(|| format!("cannot audit {}", source.name))?,
+            );
+        }
+        Ok(Self { format: 1, sources: reports })
+    }
+
+    /// Audits each source against the releases that follow its pin.
+    pub fn of_releases(project: &Project, sources: &[&Source]) -> Result<Self> {
+        let mut reports = Vec::new();
+        for source in sources {
+            if sources.len() > 1 && releases::pattern(releases::leader(project, source)).is_none() {
+                report::warn(format_args!("{} is not audited: it follows no releases", source.name));
+                continue;
+            }
+            reports.push(
+                audit(project, source, &mut Finder::new(project, source), |it| Ok(vec![it.releases()?]))
                     .with_context(|| format!("cannot audit {}", source.name))?,
             );
         }
         Ok(Self { format: 1, sources: reports })
+    }
+
+    /// Each revision, and whether every patch takes it.
+    pub fn takes(&self) -> impl Iterator<Item = (Label, bool)> {
+        self.sources.iter().flat_map(|source| {
+            let takes = |at: usize| source.patches.iter().all(|patch| patch.status[at] < Status::Blocked);
+            source.details.iter().enumerate().map(move |(at, label)| (label.clone(), takes(at)))
+        })
     }
 
     /// How many patches conflict at their source's last revision.
@@ -156,17 +184,19 @@ impl Report {
     }
 }
 
-fn audit(project: &Project, source: &Source, finder: &mut Finder<'_>, against: &[String]) -> Result<SourceReport> {
+fn audit(
+    project: &Project,
+    source: &Source,
+    finder: &mut Finder<'_>,
+    find: impl FnOnce(&mut Finder<'_>) -> Result<Vec<Run>>,
+) -> Result<SourceReport> {
     let series = Series::load(project, source)?;
     series.warn();
     let (steps, pin) = (series.steps(project, source)?, finder.pin()?);
     let pinned = pin.view();
     let (stack, loose) = fit::stack(source, pin.view(), &steps)?;
     let stack = Arc::new(stack);
-    let runs: Vec<Run> = match against {
-        [] => vec![finder.find("..")?],
-        _ => against.iter().map(|what| finder.find(what)).collect::<Result<_>>()?,
-    };
+    let runs = find(finder)?;
 
     let blank = |file: &crate::series::PatchFile| PatchReport {
         file: file.name.clone(),

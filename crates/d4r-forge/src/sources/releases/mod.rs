@@ -39,6 +39,13 @@ pub fn pattern(source: &Source) -> Option<String> {
     source.releases.clone().or_else(|| Some(format!("{}[0-9]*", globset::escape(version::split(source.tag()?)?.0))))
 }
 
+/// The source that says which releases this one follows: itself, or one that shares its archive and says more.
+pub fn leader<'a>(project: &'a Project, source: &'a Source) -> &'a Source {
+    let group = project.manifest.sources.values().filter(|other| other.shares_archive(source));
+    let says = |it: &&Source| (it.releases.is_some(), pattern(it).is_some(), it.pin.repository().is_some());
+    group.rev().max_by_key(says).unwrap_or(source)
+}
+
 /// Which names count as releases.
 struct Filter {
     glob: GlobMatcher,

@@ -84,9 +84,14 @@ impl TreeView {
         Ok(paths)
     }
 
+    /// The paths at which it differs from `other`.
+    pub fn changed_paths(&self, other: &Self) -> Result<Vec<TreePath>> {
+        self.paths(other, |here, there| here != there)
+    }
+
     /// What turns `earlier` into this tree, deletions first.
     pub fn changes(&self, earlier: &Self) -> Result<Vec<Change>> {
-        let paths = self.paths(earlier, |here, there| here != there)?.into_iter();
+        let paths = self.changed_paths(earlier)?.into_iter();
         let changes = paths.map(|path| Ok(Change { file: self.read(path.as_bytes())?, path }));
         let mut changes: Vec<Change> = changes.collect::<Result<_>>()?;
         changes.sort_by_key(|change| change.file.is_some());

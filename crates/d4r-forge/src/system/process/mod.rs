@@ -1,6 +1,7 @@
 //! The one place that starts child processes. There is never a shell: each argument arrives as it is.
 
 mod family;
+mod interrupt;
 #[cfg(windows)]
 mod job;
 #[cfg(target_os = "linux")]
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 pub use self::family::{Family, Launch};
+pub use self::interrupt::{catch_interrupts, was_ended_from_outside, was_interrupted};
 use crate::system::error::fail;
 
 /// A complete environment for a child.
@@ -58,6 +60,11 @@ const GIT_LOCATION_VARIABLES: [&str; 14] = [
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
 ];
+
+/// Takes those out of a child's environment.
+pub fn forget_repository(environment: &mut Environment) {
+    environment.retain(|name, _| !GIT_LOCATION_VARIABLES.iter().any(|variable| name == variable));
+}
 
 /// Settings that outrank the user's. Credentials, proxies and URL rewriting stay theirs.
 const GIT_SETTINGS: [&str; 9] = [

@@ -47,11 +47,6 @@ pub fn resume(project: &Project, source: Option<&Source>) -> Result<Vec<String>>
     Ok(go_on(project, source, Answer::Resolved)?.lines())
 }
 
-/// The source at `revision`, and then the others that move with it.
-fn targets(project: &Project, source: &Source, revision: Option<&str>) -> Result<Vec<Source>> {
-    Ok(vec![target::resolve(project, source, revision)?])
-}
-
 fn stop_for_work(project: &Project, source: &Source) -> Result<()> {
     prepare::stop_for(project, source, &Tree::survey(&project.tree(&source.name))?.work(), OnWork::Stop)
 }
@@ -61,7 +56,7 @@ fn stop_for_work(project: &Project, source: &Source) -> Result<()> {
 pub fn begin(project: &Project, source: &Source, revision: Option<&str>, remembers: bool) -> Result<Report> {
     stop_for_work(project, source)?;
     let options = Options { is_repair: false, is_afresh: !remembers };
-    first_run(project, source, targets(project, source, revision)?, options)
+    first_run(project, source, target::with_companions(project, source, revision)?, options)
 }
 
 /// Takes the patches that do not fit the source's pin through the same stops.
@@ -82,7 +77,7 @@ fn first_run(project: &Project, source: &Source, mut moved: Vec<Source>, options
 
 /// What [`begin`] would do. If that would stop, this says where else it would, and fails with a [`Stopped`].
 pub fn preview(project: &Project, source: &Source, revision: Option<&str>, remembers: bool) -> Result<Report> {
-    let mut moved = targets(project, source, revision)?;
+    let mut moved = target::with_companions(project, source, revision)?;
     let mut rebase =
         Rebase::new(project, source, moved.remove(0), Options { is_repair: false, is_afresh: !remembers })?;
     rebase.series.warn();

@@ -76,7 +76,7 @@ fn way(project: &Project, old: &Source, new: &Source, pin: &TreeView) -> Way {
     let mut way = to(&end);
     // An archive need not hold just its tag's files.
     if matches!(new.pin, Pin::Archive(_)) && !way.is_empty() {
-        way.add(Label { id: end, date: None, subject: None }, pin.clone());
+        way.add(Label::named(end), pin.clone());
     }
     way
 }

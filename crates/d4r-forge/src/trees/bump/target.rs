@@ -12,8 +12,15 @@ use crate::sources::versions::Versions;
 use crate::system::error::{fail, usage};
 use crate::system::report;
 
+/// The source at `revision`, and then those that share its archive and so move with it.
+pub fn with_companions(project: &Project, source: &Source, revision: Option<&str>) -> Result<Vec<Source>> {
+    let mut moved = releases::with_companions(project, resolve(project, releases::leader(project, source), revision)?);
+    moved.sort_by_key(|other| other.name != source.name);
+    Ok(moved)
+}
+
 /// The source at `revision`, or at the newest that it follows.
-pub fn resolve(project: &Project, source: &Source, revision: Option<&str>) -> Result<Source> {
+fn resolve(project: &Project, source: &Source, revision: Option<&str>) -> Result<Source> {
     releases::warn_of_moved_tag(project, source);
     let is_archive = matches!(source.pin, Pin::Archive(_));
     let follows = source.releases.is_some() || source.pre_releases || is_archive;

@@ -1,0 +1,184 @@
+//! Tags and versions: following them, `outdated`, and `audit --releases`.
+
+use serde_json::{Value, json};
+
+use crate::crates::Registry;
+use crate::fixture::{Sandbox, TREE, edit, lines};
+use crate::server::{Reply, Server};
+
+/// `a.txt` with this line changed. The patch changes line 5.
+pub fn changed(line: usize, text: &str) -> String {
+    lines("a").replace(&format!("a{line}\n"), &format!("{text}\n"))
+}
+
+/// Commits these files upstream, and tags the commit.
+pub fn release(sandbox: &Sandbox, tag: &str, files: &[(&str, &str)]) -> String {
+    let id = sandbox.commit("up", files);
+    sandbox.sh("up", &format!("git tag -am Release {tag}"));
+    id
+}
+
+/// Each source's name, current, newest and newest good release.
+fn standing(table: Value) -> Value {
+    assert_eq!(table["format"], 1);
+    let row = |row: &Value| json!([row["name"], row["current"], row["newest"], row["newest_good"]]);
+    table["sources"].as_array().unwrap().iter().map(row).collect()
+}
+
+/// The series takes v1.2 and v1.9, and conflicts with v1.10 and v2.0-rc1.
+fn tagged() -> (Sandbox, Vec<String>) {
+    let sandbox = Sandbox::new();
+    let texts = [lines("a"), changed(15, "x"), changed(15, "y"), changed(5, "theirs"), changed(5, "again")];
+    let tags = ["v1.0", "v1.2", "v1.9", "v1.10", "v2.0-rc1"].into_iter().zip(texts);
+    let ids = tags.map(|(tag, text)| release(&sandbox, tag, &[("a.txt", &text)])).collect();
+    sandbox.sh("up", "git tag vendor-2099; git tag nightly");
+    sandbox.forge("init --git ../up --rev v1.0").ok();
+    sandbox.write("p/patches/up/1.patch", edit("a.txt", "a", 5, "five"));
+    (sandbox, ids)
+}
+
+#[test]
+fn outdated_orders_tags_as_versions_and_changes_nothing() {
+    let (sandbox, ids) = tagged();
+    let outdated = || standing(sandbox.forge("outdated --format json").ok().json());
+    let before = sandbox.files("p");
+    assert_eq!(outdated(), json!([["up", "v1.0", "v1.10", "v1.9"]]));
+    sandbox
+        .forge("outdated up")
+        .ok()
+        .prints(&[&format!("up v1.0 v1.10 v1.9 patches/up/1.patch conflicts since {:.8}", ids[3])]);
+    sandbox.forge("outdated --format markdown").ok().prints(&["| up | v1.0 | v1.10 | v1.9 |"]);
+    assert_eq!(sandbox.files("p"), before);
+
+    sandbox.pin(&ids[0], "releases = 'v*'\npre-releases = true");
+    assert_eq!(outdated(), json!([["up", "v1.0", "v2.0-rc1", "v1.9"]]));
+    sandbox.pin(&ids[2], "releases = 'v*'");
+    assert_eq!(outdated(), json!([["up", "v1.9", "v1.10", "v1.9"]]));
+    sandbox.pin(&ids[1], "releases = 'v1.[0-2]'");
+    assert_eq!(outdated(), json!([["up", "v1.2", "v1.2", "v1.2"]]));
+    // A pin between releases goes on only to those that hold it.
+    sandbox.sh("up", "git tag -d v1.2; git tag v1.5 v1.0^{}");
+    sandbox.pin(&ids[1], &format!("releases = 'v*'\n[source.plain]\ngit = '../up'\nrev = '{}'", ids[0]));
+    sandbox.declare(&format!("[source.gone]\ngit = '../gone'\nrev = '{}'\nreleases = 'v*'", ids[0]));
+    let table = sandbox.forge("outdated --format json").exits(1).says(&["no answer for gone"]).json();
+    assert_eq!(
+        standing(table),
+        json!([["gone", null, null, null], ["plain", null, null, null], ["up", null, "v1.10", "v1.9"]])
+    );
+    sandbox.forge("outdated ap").exits(2);
+}
+
+#[test]
+fn bump_keeps_the_tag_beside_the_pin_and_a_moved_tag_is_reported() {
+    let (sandbox, ids) = tagged();
+    let pin = || sandbox.sh("p", "grep -E '^(rev|tag) ' manifest.toml | cut -d'\"' -f2 | xargs");
+    assert_eq!(pin(), format!("{} v1.0", ids[0]));
+    sandbox.forge("bump up v1.2").ok();
+    assert_eq!(pin(), format!("{} v1.2", ids[1]));
+
+    sandbox.sh("up", "git tag -f v1.2 v1.9^{}");
+    let moved = format!("the tag v1.2 has moved from the pin {:.8} to {:.8}", ids[1], ids[2]);
+    ["status", "outdated", "update --dry-run"].iter().for_each(|it| drop(sandbox.forge(it).ok().prints(&[&moved])));
+    ["fetch", "audit --against v1.9"].iter().for_each(|it| drop(sandbox.forge(it).ok().says(&[&moved])));
+    assert!(sandbox.read(&format!("{TREE}/a.txt")).contains("x\n"));
+
+    sandbox.forge(&format!("bump up {}", ids[1])).ok();
+    sandbox.sh("up", "git tag -d v1.2 v1.9");
+    sandbox.forge(&format!("bump up {}", ids[2])).ok().says(&["the tag v1.2 is gone"]);
+    assert_eq!(pin(), ids[2]);
+}
+
+#[test]
+fn audit_can_look_at_releases_alone() {
+    let (sandbox, ids) = tagged();
+    sandbox.commit("up", &[("b.txt", "no release\n")]);
+    let audit = &sandbox.forge("audit --releases --format json").exits(1).json()["sources"][0];
+    assert_eq!(audit["revisions"], json!(ids[1..4]));
+    assert_eq!(audit["patches"][0]["status"], json!(["merges", "merges", "conflict"]));
+    sandbox.forge("audit --releases").exits(1).prints(&["3 revisions, v1.2 to v1.10", "whole series: v1.9"]);
+    sandbox.forge("audit --releases --against main").exits(2);
+}
+
+#[test]
+fn archives_follow_the_index_page_beside_them() {
+    let sandbox = Sandbox::new();
+    for (name, text) in [("1.0.tar.gz", lines("a")), ("1.9.tar.xz", changed(15, "x")), ("1.10.tar.gz", changed(5, "x"))]
+    {
+        sandbox.write("lib/a.txt", text);
+        sandbox.write("lib/NEWS", format!("Version {name}\n"));
+        sandbox.sh(".", &format!("tar caf lib-{name} lib"));
+    }
+    let folder = sandbox.path("");
+    let names = ["lib-1.0.tar.gz", "/dl/lib-1.9.tar.xz", "lib-1.10.tar.gz", "lib-2.0-rc1.tar.gz", "lib-doc-3.tar.gz"];
+    let server = Server::start(move |request| match &request.path["/dl/".len()..] {
+        "" => Reply::Body(names.map(|name| format!("<a href=\"{name}\">x</a>")).concat().into()),
+        name => std::fs::read(folder.join(name)).map_or(Reply::Status(404), Reply::Body),
+    });
+    sandbox.forge(&format!("init --archive {}/dl/lib-1.0.tar.gz --source up", server.url)).ok();
+    sandbox.write("p/patches/up/1.patch", edit("a.txt", "a", 5, "five"));
+
+    assert_eq!(standing(sandbox.forge("outdated --format json").ok().json()), json!([["up", "1.0", "1.10", "1.9"]]));
+    sandbox.forge("audit --releases").exits(1).prints(&["whole series: 1.9"]);
+    sandbox.forge("update").ok().prints(&["up: 1.0 to 1.9", "No component builds it", "New in NEWS:\n\n Version 1.9"]);
+    let pin = format!("lib-1.9.tar.xz\"\nsha256 = \"{}\"\ntag = \"1.9\"", sandbox.sha256("lib-1.9.tar.xz"));
+    assert!(sandbox.read("p/manifest.toml").contains(&pin));
+    sandbox.forge("outdated --offline").exits(1).says(&["--offline"]);
+}
+
+#[test]
+fn sources_that_share_an_archive_move_together() {
+    let sandbox = Sandbox::new();
+    for (version, line) in [("1.0", 10), ("1.1", 12), ("1.2", 14), ("1.3", 5), ("1.4", 16)] {
+        release(&sandbox, &format!("all-{version}"), &[("b/a.txt", &changed(line, version)), ("a/v", version)]);
+        sandbox.sh("up", &format!("git archive --prefix=top/ -o ../all-{version}.tar HEAD"));
+    }
+    // The newest tag has no archive yet.
+    sandbox.remove("all-1.4.tar");
+    let archive = format!("url = '../all-1.0.tar'\nsha256 = '{}'", sandbox.sha256("all-1.0.tar"));
+    let tracked = "track-git = '../up'\ntrack-from = 'all-1.0'";
+    sandbox.manifest(&format!("[source.a]\n{archive}\nsubdir = 'a'\n{tracked}\n[source.b]\n{archive}\nsubdir = 'b'\n"));
+    sandbox.write("p/patches/b/1.patch", edit("a.txt", "a", 5, "five"));
+    let assert_at = |version: &str| {
+        let (manifest, file) = (sandbox.read("p/manifest.toml"), format!("all-{version}.tar"));
+        assert_eq!([file.clone(), sandbox.sha256(&file).to_string()].map(|it| manifest.matches(&it).count()), [2, 2]);
+        assert_eq!(sandbox.read("p/build/src/a/v"), version);
+        assert_eq!(sandbox.read("p/build/src/b/a.txt").matches(&format!("{version}\n")).count(), 1);
+    };
+
+    let rows = ["a", "b"].map(|name| json!([name, "all-1.0", "all-1.4", "all-1.2"]));
+    assert_eq!(standing(sandbox.forge("outdated --format json").ok().json()), json!(rows));
+    sandbox.forge("bump b all-1.1").ok();
+    assert_at("1.1");
+    sandbox.forge("update b").ok().prints(&[
+        "a, b: all-1.1 to all-1.2",
+        "patches/b/1.patch conflicts",
+        "all-1.4 is blocked",
+    ]);
+    assert_at("1.2");
+    sandbox.forge("undo").ok();
+    assert_at("1.1");
+
+    // Commits have no archives, so those are made.
+    sandbox.forge("try a main -- grep -q 1.4 v ../b/a.txt").ok();
+    let found = sandbox.forge("bisect a --format json -- grep -q 1.[12] v").ok().json();
+    assert_eq!(found["first_bad"], sandbox.sh("up", "git rev-parse main"));
+    assert_eq!(found["skipped"], json!([sandbox.sh("up", "git rev-parse main~")]));
+}
+
+#[test]
+fn a_crate_follows_its_versions() {
+    let sandbox = Sandbox::new();
+    let registry = Registry::new(&sandbox);
+    registry.pin("1.0.0", &registry.publish("1.0.0", &lines("a"), false));
+    let good = registry.publish("1.9.0", &changed(15, "x"), false);
+    registry.publish("1.9.1", &lines("a"), true);
+    registry.publish("1.10.0", &changed(5, "x"), false);
+    registry.publish("2.0.0-beta.1", &lines("a"), false);
+    sandbox.write("p/patches/up/1.patch", edit("a.txt", "a", 5, "five"));
+
+    let table = registry.forge("outdated --format json").ok().json();
+    assert_eq!(standing(table), json!([["up", "1.0.0", "1.10.0", "1.9.0"]]));
+    registry.forge("bisect -- grep -q a15 a.txt").ok().prints(&["last good: 1.0.0\nfirst bad: 1.9.0"]);
+    registry.forge("update").ok();
+    assert!(sandbox.read("p/manifest.toml").ends_with(&format!("version = \"1.9.0\"\nsha256 = \"{good}\"\n")));
+}
