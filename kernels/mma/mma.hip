@@ -1,10 +1,11 @@
 // NVIDIA's matrix steps on RDNA4's WMMA, for translated kernels. This becomes bitcode that patched ZLUDA links in;
-// runtime/ptx/src/rewrite/library/bitcode.ptx declares the same functions. The whole wave must call each of them.
+// runtime/ptx/src/rewrite/library/bitcode.ptx declares the same functions. The whole wave must call each step.
 //
 // In NVIDIA's layout lane 4g + t holds part t of line g in one register, and part t of line g + 8 in the next. In
 // AMD's, lane x + 16h holds parts 2h and 2h + 1 of line x. A line is a row of A, C or D, or a column of B. We compute
 // D's transpose, since WMMA then leaves neighbours within a row in one lane, as NVIDIA packs them.
 
+#include "e4m3.h"
 #include "wmma.h"
 
 #ifndef __GFX12__
@@ -69,17 +70,9 @@ D4R_DEVICE Sums widened(Pair first, Pair second = {}) {
 
 D4R_DEVICE Quad rounded(Sums sums) { return bits_as<Quad>(__builtin_convertvector(sums, Factors)); }
 
-// Two e4m3 values, the low bytes of the halves, as f16. In f16's fields the same bits are 256 times too small.
-D4R_DEVICE u32 two_halves(u32 bytes) {
-    const u32 magnitude = bytes & 0x007F007F;
-    const u32 nan = (magnitude + 0x00010001 & 0x00800080) << 7;
-    return bits_as<u32>(bits_as<Vector<f16, 2>>(magnitude << 7 | nan | (bytes & 0x00800080) << 8) * f16(256));
-}
-
-// A and B are reordered alike, which leaves the product as it is.
 D4R_DEVICE Factors halves(Pair bytes) {
-    return bits_as<Factors>(
-        Quad{two_halves(bytes.x), two_halves(bytes.x >> 8), two_halves(bytes.y), two_halves(bytes.y >> 8)});
+    return bits_as<Factors>(Quad{e4m3::halves<false>(bytes.x), e4m3::halves<true>(bytes.x),
+                                 e4m3::halves<false>(bytes.y), e4m3::halves<true>(bytes.y)});
 }
 
 template <bool NATIVE> D4R_DEVICE Sums add_bytes(Pair b, Pair a, Sums sums) {
@@ -121,3 +114,11 @@ D4R_EXPORT Quad d4r_wmma_f16(u32 lane, Quad a, Quad b, Quad c) {
     const Quad sums = rounded(wmma::multiply_add(both, rows(lane, a), widened(rows(lane, c.xy), rows(lane, c.zw))));
     return joined(to_nvidia(lane, sums.xy), to_nvidia(lane, sums.zw));
 }
+
+// cvt between e4m3x2 and f32 or f16x2. These concern only their own lane.
+D4R_EXPORT u32 d4r_e4m3_of_floats(f32 high, f32 low) { return e4m3::pair(low, high); }
+D4R_EXPORT u32 d4r_e4m3_of_halves(u32 halves) {
+    const e4m3::Halves both = bits_as<e4m3::Halves>(halves);
+    return e4m3::pair(both.x, both.y);
+}
+D4R_EXPORT u32 d4r_halves_of_e4m3(u32 pair) { return e4m3::halves<false>(pair); }
