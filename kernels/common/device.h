@@ -8,6 +8,10 @@
 // kernels off HIP's hidden arguments.
 #define D4R_KERNEL(threads) extern "C" __attribute__((global, amdgpu_flat_work_group_size(threads, threads)))
 
+// A loop that is unrolled, so that arrays of tiles stay in registers, and one that is not.
+#define D4R_EACH(index, count) _Pragma("unroll") for (d4r::u32 index = 0; index < (count); ++index)
+#define D4R_LOOP(index, count) _Pragma("nounroll") for (d4r::u32 index = 0; index < (count); ++index)
+
 #if defined(__HIP_DEVICE_COMPILE__) && !defined(__GFX10__) && !defined(__GFX11__) && !defined(__GFX12__)
 #error "these kernels need an RDNA target: gfx10, gfx11 or gfx12"
 #endif
@@ -21,11 +25,26 @@ using f32 = float;
 
 template <typename T, int N> using Vector = T __attribute__((ext_vector_type(N)));
 
+template <bool first, typename A, typename B> struct Choice {
+    using Type = A;
+};
+template <typename A, typename B> struct Choice<false, A, B> {
+    using Type = B;
+};
+template <bool first, typename A, typename B> using Either = typename Choice<first, A, B>::Type;
+
 constexpr u32 WAVE_SIZE = 32;
 
 D4R_DEVICE u32 group_id() { return __builtin_amdgcn_workgroup_id_x(); }
 D4R_DEVICE u32 thread_id() { return __builtin_amdgcn_workitem_id_x(); }
-D4R_DEVICE u32 lane_id() { return __builtin_amdgcn_mbcnt_lo(~0u, 0); }
+D4R_DEVICE u32 lane_id() {
+    const u32 lane = __builtin_amdgcn_mbcnt_lo(~0u, 0);
+    __builtin_assume(lane < WAVE_SIZE);
+    return lane;
+}
+
+// In a work-group whose waves are stacked along z.
+D4R_DEVICE u32 wave_id() { return __builtin_amdgcn_readfirstlane(__builtin_amdgcn_workitem_id_z()); }
 
 // The barrier instruction alone only lines the waves up. The fences make what a wave wrote before it visible to the
 // others after it; without them LDS reads race, and small tests still pass.
@@ -33,6 +52,13 @@ D4R_DEVICE void barrier() {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
     __builtin_amdgcn_s_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+// The same for LDS alone. Loads from global memory stay in flight, and the cache keeps its lines.
+D4R_DEVICE void lds_barrier() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
 }
 
 // The value of lane `lane_id() ^ mask`. The whole wave must call this: an inactive lane supplies no value, so

@@ -7,23 +7,22 @@
 
 namespace d4r::m {
 
-// The estimate's error, as a part of the sum of the terms' magnitudes.
-constexpr f32 BLEND_ERROR = 0x1p-20f;
 constexpr f16 SMALLEST_NORMAL = from_bits(0x0400);
 
 // The sum over the token's lanes of a * b, in a form that rounds to the same e4m3 value through f16.
-D4R_DEVICE f32 exact_dot(HalfTile a, HalfTile b) {
+D4R_DEVICE f32 exact_dot(Tile a, Tile b) {
     // A term is exact in f32, below 2^17 and a multiple of 2^-48. It splits into three digits of base 2^24.
     int digits[3] = {};
-    each<wmma::SUMS_PER_LANE>([&](u32 i) {
+    D4R_EACH(i, ELEMENTS) {
         f32 rest = (f32)a[i] * (f32)b[i];
-        each<3>([&](u32 place) {
+        D4R_EACH(place, 3) {
             const int digit = (int)rest;
             digits[place] += digit;
             rest = (rest - (f32)digit) * 0x1p24f;
-        });
-    });
-    each<3>([&](u32 place) { digits[place] = add_lanes(digits[place]); });
+        }
+    }
+    D4R_EACH(place, 3)
+        digits[place] = add_parts(digits[place]);
 
     // Round to odd, which keeps the side of every coarser boundary: to 2^-25 first, and to 2^-13 if f32 needs it.
     const auto to_odd = [](auto n, u32 bits) { return n >> bits | ((n & ((1 << bits) - 1)) != 0); };
@@ -33,15 +32,16 @@ D4R_DEVICE f32 exact_dot(HalfTile a, HalfTile b) {
 }
 
 // The sign of a zero may differ from the definition's. The next product cannot tell.
-D4R_DEVICE Codes exact_blend(Halves values, HalfTile shares) {
-    const Floats estimate = limited(blend(values, shares), E4M3_MAX);
+D4R_DEVICE Rounded exact_blend(Halves values, Tile shares) {
+    const Factors first = factors(values.lo), second = factors(values.hi), p = factors(shares);
+    const Floats estimate = limited(blend(first, second, p), E4M3_MAX);
     // The hardware aligns a subnormal factor as if it were the smallest normal one.
-    const Floats size = blend(magnitude(values), at_least(shares, SMALLEST_NORMAL));
-    Codes low = encode(widen(rounded_sum(size, -BLEND_ERROR, estimate)));
-    Codes high = encode(widen(rounded_sum(size, BLEND_ERROR, estimate)));
+    const Floats size = blend(magnitude(first), magnitude(second), at_least(p, SMALLEST_NORMAL));
+    Rounded low = round_e4m3(rounded_sum(size, opaque(-wmma::SUM_ERROR), estimate));
+    Rounded high = round_e4m3(rounded_sum(size, opaque(wmma::SUM_ERROR), estimate));
 
     for (u32 channel; (channel = differing_channel(low, high)) != PLANE;) {
-        const f32 exact = (f16)limited(exact_dot(values_in(values, channel), shares), E4M3_MAX);
+        const f16 exact = (f16)limited(exact_dot(values_in(values, channel), shares), E4M3_MAX);
         low = with_channel(low, channel, exact);
         high = with_channel(high, channel, exact);
     }

@@ -31,10 +31,6 @@ struct Field {
   private:
     D4R_DEVICE u64 start(u32 plane) const { return u64{plane * PLANE} * (u32)(width * height); }
     D4R_DEVICE u32 offset(Place at) const { return PLANE * (at.y * width + at.x); }
-
-    static D4R_DEVICE int reflect(int p, int size) {
-        return __builtin_elementwise_min(__builtin_elementwise_abs(p), 2 * size - 2 - p);
-    }
 };
 
 // This lane's part in its work-group. The 16 cells of 2x2 tokens, numbered window by window, are a plane's tokens at
@@ -48,7 +44,7 @@ struct Group {
         : full{p.width, p.height}, half{p.width >> 1, p.height >> 1},
           origin{(int)(GROUP_SIDE * __builtin_amdgcn_workgroup_id_x()) - p.sx,
                  (int)(GROUP_SIDE * __builtin_amdgcn_workgroup_id_y()) - p.sy},
-          wave(__builtin_amdgcn_readfirstlane(__builtin_amdgcn_workitem_id_z())) {}
+          wave(wave_id()) {}
 
     D4R_DEVICE Place token_place(u32 window) const {
         const u32 i = window_index(token());
@@ -56,7 +52,7 @@ struct Group {
     }
 
     D4R_DEVICE Place cell_place() const {
-        const u32 cell = token();
+        const u32 cell = slot();
         return {(origin.x >> 1) + (int)(2 * bit(cell, 2) + bit(cell, 0)),
                 (origin.y >> 1) + (int)(2 * bit(cell, 3) + bit(cell, 1))};
     }
@@ -64,17 +60,14 @@ struct Group {
 
 // The work-group's tokens in LDS, where the expansion and the merge regroup them between cells and windows.
 template <u32 PLANES> struct Patches {
-    struct {
-        SharedPlane planes[PLANES];
-        Codes padding[4]; // puts a window's four corners into different banks
-    } corners[4];
+    SharedPatches<Codes> planes[PLANES];
 
     // Plane `index` of a cell's four tokens, joined end to end.
-    D4R_DEVICE Codes& of_cells(u32 index) { return corners[index / PLANES].planes[index % PLANES][token()]; }
+    D4R_DEVICE Codes& of_cells(u32 index) { return planes[index % PLANES].at(corner_slot(slot(), index / PLANES)); }
 
     D4R_DEVICE Codes& of_window(u32 window, u32 plane) {
         const u32 i = window_index(token());
-        return corners[2 * bit(i, 2) + bit(i, 0)].planes[plane][4 * window + 2 * bit(i, 3) + bit(i, 1)];
+        return planes[plane].at(corner_slot(4 * window + 2 * bit(i, 3) + bit(i, 1), 2 * bit(i, 2) + bit(i, 0)));
     }
 };
 

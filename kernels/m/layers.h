@@ -1,41 +1,55 @@
-// M's five layers and their parameter block. docs/contributors/m-network.md defines them.
+// M's description, as the kernels read it. docs/contributors/m-network.md has the mathematics.
 #pragma once
 
-#include "wmma_fp8.h"
+#include "plane.h"
+#include "rows.h"
 
 namespace d4r::m {
-
-using namespace wmma::fp8;
-
-#ifdef D4R_FAST
-constexpr bool FAST = true;
-#else
-constexpr bool FAST = false;
-#endif
 
 // A work-group has 8x8 tokens: four windows of 4x4.
 constexpr u32 GROUP_SIDE = 8;
 constexpr u32 GROUP_WINDOWS = 4;
 
 struct Layer {
-    u32 channels;
-    u32 heads;
+    const char* name;
+    u32 channels, heads;
     u32 low_channels;    // of a decoder's input, or 0
     u32 merged_channels; // of an encoder's second result, or 0
-    u32 windows;         // that one wave takes through the layer; they share each fragment of the weights
 
     constexpr u32 planes() const { return channels / PLANE; }
     constexpr u32 chunks() const { return 4 * planes(); }
-    constexpr u32 waves() const { return GROUP_WINDOWS / windows; }
     constexpr bool is_tube() const { return low_channels == 0 && merged_channels == 0; }
 };
 
-// The fast build's accumulators are twice as large, so its wider layers have no registers for a second window.
-constexpr Layer enc1{64, 2, 0, 96, 2};
-constexpr Layer enc2{96, 4, 0, 128, FAST ? 1 : 2};
-constexpr Layer enc3_tube{128, 4, 0, 0, FAST ? 1 : 2};
-constexpr Layer dec2{96, 4, 128, 0, FAST ? 1 : 2};
-constexpr Layer dec1{64, 2, 96, 0, 2};
+constexpr Rows<Layer> layers() {
+    const auto rows = [] { return Rows<Layer>{}; };
+    const auto layer = [](const char* name, u32 c, u32 heads, u32 low, u32 merged) {
+        return Layer{name, c, heads, low, merged};
+    };
+    return
+#include "layers.def"
+        ;
+}
+
+enum Part { We, Be, G1, Wq, Wv, B, Wo, Bo, G2, W1, B1, W2, B2, Wm, Bm };
+
+struct Region {
+    Part part;
+    u32 rows, columns;
+
+    // Vectors and the score bias are f16, and the other matrices e4m3.
+    constexpr u32 bytes() const { return rows * columns * (rows == 1 || part == B ? 2 : 1); }
+};
+
+constexpr Rows<Region> regions(const Layer& layer) {
+    const auto rows = [] { return Rows<Region>{}; };
+    const auto region = [](Part part, u32 rows, u32 columns) { return Region{part, rows, columns}; };
+    const u32 c = layer.channels, low = layer.low_channels, merged = layer.merged_channels, heads = layer.heads;
+    const bool expands = low != 0, merges = merged != 0;
+    return
+#include "weights.def"
+        ;
+}
 
 struct Parameters {
     Source weights;
@@ -54,11 +68,7 @@ static_assert(sizeof(Parameters) == 56 && sizeof(TubeParameters) == 88);
 
 constexpr u32 bit(u32 value, u32 index) { return value >> index & 1; }
 
-// Calls `body(0)` to `body(N - 1)` with no loop left, so that arrays of fragments stay in registers.
-template <u32 N, typename Body> D4R_DEVICE void each(Body body) {
-#pragma unroll
-    for (u32 i = 0; i < N; ++i)
-        body(i);
-}
+// Which of a plane's 16 tokens this lane works on.
+D4R_DEVICE u32 token() { return PlaneLines::line(); }
 
 } // namespace d4r::m

@@ -1,3 +1,3 @@
 #include "block.h"
 
-D4R_M_LAYER(dec1, Parameters)
+D4R_M_LAYER(dec1)

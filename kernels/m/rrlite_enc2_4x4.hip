@@ -1,3 +1,3 @@
 #include "block.h"
 
-D4R_M_LAYER(enc2, Parameters)
+D4R_M_LAYER(enc2)

@@ -1,3 +1,3 @@
 #include "block.h"
 
-D4R_M_LAYER(enc3_tube, TubeParameters)
+D4R_M_LAYER(enc3_tube)

@@ -1,5 +1,4 @@
-// M's weight image, read in place. Its order suits the matrix instructions as it is, so there is no preparation kernel
-// and no converted copy that could go stale.
+// M's weight image, read as DLSS stores it. So there is no preparation kernel, and no copy that could go stale.
 #pragma once
 
 #include "field.h"
@@ -7,83 +6,135 @@
 namespace d4r::m {
 
 constexpr u32 STORED_TILE = 512;
-constexpr u32 SCORE_BIAS_BYTES = 512;
 
 // Where an output channel is stored in its group of 32.
 constexpr u32 stored(u32 c) { return 16 * bit(c, 1) + 8 * bit(c, 4) + 4 * bit(c, 3) + 2 * bit(c, 2) + bit(c, 0); }
 
-// 32x32 weights are two stored tiles, `SPAN` tiles apart.
-template <u32 SPAN> D4R_DEVICE Matrix load_tiles(Source first) {
-    return load_matrix(first, [](u32 k, u32 c) {
-        const u32 n = stored(c);
-        return SPAN * STORED_TILE * bit(n, 4) + 64 * (n % 8) + 8 * bit(n, 3) + 4 * (k & 12) + 4 * bit(k, 4) + k % 4;
-    });
+// Where a matrix keeps an input and an output. Half of the outputs are in a second stored tile, `span` tiles on.
+constexpr u32 matrix_k(u32 k) { return 4 * (k & 12) + 4 * bit(k, 4) + k % 4; }
+constexpr u32 matrix_line(u32 c, u32 span) {
+    const u32 n = stored(c);
+    return span * STORED_TILE * bit(n, 4) + 64 * (n % 8) + 8 * bit(n, 3);
 }
 
-// A matrix with `STEPS` planes of inputs.
-template <u32 STEPS> struct Weights {
-    Source base;
-    D4R_DEVICE Matrix operator()(u32 step, u32 plane = 0) const {
-        return load_tiles<STEPS>(base + STORED_TILE * (2 * STEPS * plane + step));
+// The matrices of 32x32 weights that a stage takes in turn.
+class Run {
+    const Source base;
+    const u32 stride;
+    const LaneOffset own;
+
+    // The word that has four elements of the lane's line in a tile of outputs.
+    static constexpr u32 place(u32 tile, u32 element) {
+        return matrix_line(tile * TILE, 0) + matrix_k(plane_k(0, element));
+    }
+
+  public:
+    // In stored tiles: from a matrix to the next, and between a matrix's own two.
+    D4R_DEVICE Run(Source base, u32 stride, u32 span)
+        : base(base), stride(stride * STORED_TILE), own(matrix_line(token(), span) + matrix_k(plane_k(part(), 0))) {}
+
+    D4R_DEVICE Matrix operator()(u32 index) const {
+        const auto words = own.load<Vector<u32, 8>>(base + index * stride,
+                                                    [](u32 word) { return place(word / 4, coded_element(word % 4)); });
+        return {{narrow(words.lo), narrow(words.hi)}};
+    }
+
+    // 16 inputs by 16 outputs, as a plane's first tile. The lower bit of `index` chooses the inputs.
+    D4R_DEVICE Codes quarter(u32 matrix, u32 index) const {
+        const Source start = base + matrix * stride + place(index / 2, index % 2 * ELEMENTS);
+        return own.load<Vector<u32, 2>>(start, [](u32 word) { return place(0, 4 * word); }).xxyy;
     }
 };
 
-// Wq and Wv order their tiles the other way.
-struct HeadWeights {
-    Source base;
-    D4R_DEVICE Matrix operator()(u32 step) const { return load_tiles<1>(base + 2 * STORED_TILE * step); }
-};
+// The runs of one head or one chunk, which every wave of the work-group needs.
+#if D4R_MULTIPLIES_E4M3
+// Each wave reads them as they are. One that has registers to spare fetches a whole run `ahead` of its use.
+template <u32 PLANES, bool ahead> struct SharedRuns {
+    template <u32 count> D4R_DEVICE void fill(u32, const Run (&)[count]) {}
 
-// One f16 for each channel.
-struct ChannelVector {
-    Source base;
-    D4R_DEVICE Halves operator()(u32 plane = 0) const {
-        return load_halves<Halves>(base + 2 * PLANE * plane, [](u32 c, u32) { return 2 * stored(c); });
+    D4R_DEVICE auto run(u32, const Run& stored) const {
+        if constexpr (ahead) {
+            Matrix matrices[PLANES];
+            D4R_EACH(index, PLANES)
+                matrices[index] = stored(index);
+            finish_step();
+            return [=](u32 index) { return matrices[index]; };
+        } else {
+            return [&](u32 index) { return stored(index); };
+        }
     }
 };
+#else
+// Each of the four waves widens a quarter of every matrix, for all of them.
+template <u32 PLANES, bool> struct SharedRuns {
+    SharedLines<> tiles[3][PLANES][4];
 
-// Rows are the attended tokens and columns the attending ones.
-D4R_DEVICE HalfTile load_score_bias(Source base) {
-    return load_halves<HalfTile>(base, [](u32 row, u32 column) {
-        const u32 i = window_index(column), j = window_index(row);
-        return 64 * (i % 8) + 4 * bit(i, 3) + 8 * (j & 6) + 8 * bit(j, 3) + 2 * bit(j, 0);
-    });
+    template <u32 count> D4R_DEVICE void fill(u32 wave, const Run (&runs)[count]) {
+        Codes codes[count][PLANES];
+        D4R_EACH(run, count)
+            D4R_EACH(index, PLANES)
+                codes[run][index] = runs[run].quarter(index, wave);
+        lds_barrier();
+        D4R_EACH(run, count)
+            D4R_EACH(index, PLANES)
+                tiles[run][index][wave].at() = decode(codes[run][index]).lo;
+        lds_barrier();
+    }
+
+    D4R_DEVICE auto run(u32 run, const Run&) const {
+        return [matrices = tiles[run]](u32 index) {
+            const auto tile = [&](u32 quarter) { return matrices[index][quarter].factors(); };
+            return Matrix{{{tile(0), tile(1)}, {tile(2), tile(3)}}};
+        };
+    }
+};
+#endif
+
+constexpr u32 vector_k(u32 c) { return 2 * stored(c); }
+
+// The score bias of the attending token `i`, and of the attended one.
+constexpr u32 bias_line(u32 i) { return 64 * (i % 8) + 4 * bit(i, 3); }
+constexpr u32 bias_k(u32 k) {
+    const u32 j = window_index(k);
+    return 8 * (j & 6) + 8 * bit(j, 3) + 2 * bit(j, 0);
 }
 
-// The regions, under the names of docs/contributors/m-network.md.
-template <const Layer& L> struct Image {
-    static constexpr u32 VECTOR = 2 * L.channels;
-    static constexpr u32 SLICE = PLANE * L.channels; // a matrix of one head or chunk
-    static constexpr u32 HEAD = 3 * SLICE + SCORE_BIAS_BYTES;
-    static constexpr u32 CHUNK = 2 * SLICE + 2 * PLANE;
+template <const Layer& L> class Image {
+    static constexpr Rows<Region> REGIONS = regions(L);
 
-    static constexpr u32 BE = 4 * L.channels * L.low_channels;
-    static constexpr u32 G1 = L.low_channels ? BE + 4 * VECTOR : 0;
-    static constexpr u32 BO = G1 + VECTOR + L.heads * HEAD;
-    static constexpr u32 CHUNKS = BO + 2 * VECTOR;
-    static constexpr u32 WM = CHUNKS + L.chunks() * CHUNK + VECTOR;
+    const Source base;
+    const HalvesLoader<vector_k> load_vector{};
+    const PlaneLines::Loader<Tile, bias_k> load_bias{bias_line(window_index(token()))};
 
-    Source base;
+  public:
+    D4R_DEVICE explicit Image(Source base) : base(base) {}
 
-    D4R_DEVICE Source head(u32 a) const { return base + G1 + VECTOR + a * HEAD; }
-    // b2 lies between the first two chunks.
-    D4R_DEVICE Source chunk(u32 m) const { return base + CHUNKS + (m * CHUNK + (m ? VECTOR : 0)); }
+    // One f16 for each channel of a plane. `index` is the head or the chunk.
+    template <Part part> D4R_DEVICE Halves vector(u32 plane, u32 index = 0) const {
+        return load_vector(at<part>(index) + 2 * PLANE * plane);
+    }
 
-    D4R_DEVICE Weights<L.low_channels / PLANE> we() const { return {base}; }
-    D4R_DEVICE ChannelVector be() const { return {base + BE}; }
-    D4R_DEVICE ChannelVector g1() const { return {base + G1}; }
-    D4R_DEVICE HeadWeights wq(u32 a) const { return {head(a)}; }
-    D4R_DEVICE HeadWeights wv(u32 a) const { return {head(a) + SLICE}; }
-    D4R_DEVICE HalfTile score_bias(u32 a) const { return load_score_bias(head(a) + 2 * SLICE); }
-    D4R_DEVICE Weights<1> wo(u32 a) const { return {head(a) + 2 * SLICE + SCORE_BIAS_BYTES}; }
-    D4R_DEVICE ChannelVector bo() const { return {base + BO}; }
-    D4R_DEVICE ChannelVector g2() const { return {base + BO + VECTOR}; }
-    D4R_DEVICE Weights<L.planes()> w1(u32 m) const { return {chunk(m)}; }
-    D4R_DEVICE ChannelVector b1(u32 m) const { return {chunk(m) + SLICE}; }
-    D4R_DEVICE Weights<1> w2(u32 m) const { return {chunk(m) + SLICE + 2 * PLANE}; }
-    D4R_DEVICE ChannelVector b2() const { return {base + CHUNKS + CHUNK}; }
-    D4R_DEVICE Weights<4 * L.planes()> wm() const { return {base + WM}; }
-    D4R_DEVICE ChannelVector bm() const { return {base + WM + 4 * L.channels * L.merged_channels}; }
+    template <Part part> D4R_DEVICE Run run(u32 index) const {
+        return part == W1 ? Run{at<part>(index), 1, L.planes()} : Run{at<part>(index), 2, 1};
+    }
+
+    // The steps that give one plane of the expansion or of the merge.
+    template <Part part> D4R_DEVICE Run steps(u32 plane) const {
+        constexpr u32 count = REGIONS.find(part).rows / PLANE;
+        return {at<part>(0) + 2 * count * STORED_TILE * plane, 1, count};
+    }
+
+    // Its lines are the attending tokens, and its k runs over the attended ones.
+    D4R_DEVICE Tile score_bias(u32 head) const { return load_bias(at<B>(head)); }
+
+  private:
+    // From the second on, a part's regions are evenly spaced.
+    template <Part part> D4R_DEVICE Source at(u32 index) const {
+        constexpr u32 first = REGIONS.start(part), second = REGIONS.start(part, 1);
+        constexpr u32 stride =
+            part == W1 || part == B1 || part == W2 ? REGIONS.start(part, 2) - second : second - first;
+        return base + first + (index * stride + (index ? second - first - stride : 0));
+    }
 };
 
 } // namespace d4r::m

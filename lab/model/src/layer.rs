@@ -98,7 +98,8 @@ impl Layer {
     /// Whether the layer is defined for `shape`. Only K's deepest layer, which has no patches, takes odd numbers.
     pub fn accepts(self, shape: Shape) -> bool {
         let Shape { width, height, sx, sy } = shape;
-        let takes_odd = matches!(self, Self::K(layer) if layer.level == 5);
+        let takes_odd =
+            matches!(self, Self::K(layer) if layer.entry != k::Entry::Expand && layer.exit != k::Exit::Merge);
         [width, height].iter().all(|size| (8..=MAX_SIZE).contains(size))
             && sx.max(sy) < 8
             && (takes_odd || (width | height | sx | sy) % 2 == 0)

@@ -31,6 +31,7 @@ mod matrix;
 mod parameters;
 pub mod pixel;
 mod random;
+mod rows;
 mod stages;
 mod vectors;
 mod window;

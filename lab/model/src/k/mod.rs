@@ -10,6 +10,8 @@ pub(crate) use stages::window;
 pub(crate) use weights::Weights;
 pub use weights::{Part, Region};
 
+use crate::rows::rows;
+
 /// How a layer gets its tokens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entry {
@@ -42,7 +44,7 @@ pub enum Exit {
 }
 
 /// One row of the network.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layer {
     /// The short name.
     pub name: &'static str,
@@ -64,35 +66,25 @@ pub struct Layer {
     pub output_channels: usize,
 }
 
-macro_rules! layers {
-    ($($name:ident $level:tt $channels:tt $heads:tt $kind:ident $entry:ident $input:tt $exit:ident $output:tt;)*) => {
-        [$(Layer {
-            name: stringify!($name),
-            level: $level,
-            channels: $channels,
-            heads: $heads,
-            attention: Attention::$kind,
-            entry: Entry::$entry,
-            input_channels: $input,
-            exit: Exit::$exit,
-            output_channels: $output,
-        }),*]
-    };
+#[expect(clippy::too_many_arguments, reason = "they are the table's columns")]
+const fn layer(
+    name: &'static str,
+    level: u32,
+    channels: usize,
+    heads: usize,
+    attention: Attention,
+    entry: Entry,
+    input_channels: usize,
+    exit: Exit,
+    output_channels: usize,
+) -> Layer {
+    Layer { name, level, channels, heads, attention, entry, input_channels, exit, output_channels }
 }
 
 /// The layers in launch order.
-pub static LAYERS: [Layer; 11] = layers! {
-    enc0 0  32 2 Positional Embed   16 Merge  64;
-    enc1 1  64 2 Positional Copy    64 Merge  64;
-    enc2 2  64 2 Learned    Copy    64 Merge  96;
-    enc3 3  96 4 Learned    Copy    96 Merge 128;
-    enc4 4 128 4 Learned    Copy   128 Merge 160;
-    dec5 5 160 8 Learned    Copy   160 Store 160;
-    dec4 4 128 4 Learned    Expand 160 Store 128;
-    dec3 3  96 4 Learned    Expand 128 Store  96;
-    dec2 2  64 2 Learned    Expand  96 Store  64;
-    dec1 1  64 2 Learned    Expand  64 Store  64;
-    dec0 0  32 2 Positional Expand  64 Head   40;
+pub static LAYERS: [Layer; 11] = {
+    use {Attention::*, Entry::*, Exit::*};
+    include!("../../../../kernels/k/layers.def").to_array()
 };
 
 impl Layer {

@@ -3,6 +3,7 @@
 use super::{Entry, Exit, Layer};
 use crate::Matrix;
 use crate::field::f16_at;
+use crate::rows::rows;
 use crate::stages::{bit, from_bits};
 
 /// What a region holds. The names are those of `docs/contributors/k-network.md`.
@@ -66,23 +67,11 @@ impl Layer {
     /// The regions of the weight image in storage order, with no gaps. Each head has its own `Qkv` and `Table`.
     pub fn regions(&self) -> Vec<Region> {
         use Part::*;
-        let (c, input, exit) = (self.channels, self.input_channels, self.exit_columns());
-        let mut regions = match self.entry {
-            Entry::Copy => vec![],
-            Entry::Embed => vec![(EmbedB, 1, c), (EmbedW, input, c)],
-            Entry::Expand => vec![(ExpandW, input, 4 * c), (ExpandB, 1, 4 * c)],
-        };
-        regions.push((NormG, 1, c));
-        regions.extend([(Qkv, c, 96)].repeat(self.heads));
-        regions.extend([(Table, 64, 64)].repeat(self.heads));
-        regions.extend([(ProjB, 1, c), (ProjW, 32 * self.heads, c), (MlpG, 1, c), (Fc2B, 1, c)]);
-        regions.extend([(Fc1W, c, 4 * c), (Fc1B, 1, 4 * c), (Fc2W, 4 * c, c)]);
-        regions.extend(match self.exit {
-            Exit::Store => vec![],
-            Exit::Merge => vec![(MergeW, 4 * c, exit), (MergeB, 1, exit)],
-            Exit::Head => vec![(HeadB, 1, exit), (HeadW, c, exit)],
-        });
-        regions.into_iter().map(|(part, rows, columns)| Region { part, rows, columns }).collect()
+        let region = |part, rows, columns| Region { part, rows, columns };
+        let (c, input, exit, heads) = (self.channels, self.input_channels, self.exit_columns(), self.heads);
+        let (embeds, expands) = (self.entry == Entry::Embed, self.entry == Entry::Expand);
+        let (merges, has_head) = (self.exit == Exit::Merge, self.exit == Exit::Head);
+        include!("../../../../kernels/k/weights.def").to_vec()
     }
 }
 

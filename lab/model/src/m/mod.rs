@@ -9,8 +9,10 @@ pub(crate) use stages::window;
 pub(crate) use weights::Weights;
 pub use weights::{Part, Region};
 
+use crate::rows::rows;
+
 /// One row of the network.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layer {
     /// The short name.
     pub name: &'static str,
@@ -24,14 +26,15 @@ pub struct Layer {
     pub merged_channels: Option<usize>,
 }
 
+const fn layer(name: &'static str, channels: usize, heads: usize, low: usize, merged: usize) -> Layer {
+    const fn unless_zero(channels: usize) -> Option<usize> {
+        if channels == 0 { None } else { Some(channels) }
+    }
+    Layer { name, channels, heads, low_channels: unless_zero(low), merged_channels: unless_zero(merged) }
+}
+
 /// The layers in launch order. The third runs six times.
-pub static LAYERS: [Layer; 5] = [
-    Layer { name: "enc1", channels: 64, heads: 2, low_channels: None, merged_channels: Some(96) },
-    Layer { name: "enc2", channels: 96, heads: 4, low_channels: None, merged_channels: Some(128) },
-    Layer { name: "enc3_tube", channels: 128, heads: 4, low_channels: None, merged_channels: None },
-    Layer { name: "dec2", channels: 96, heads: 4, low_channels: Some(128), merged_channels: None },
-    Layer { name: "dec1", channels: 64, heads: 2, low_channels: Some(96), merged_channels: None },
-];
+pub static LAYERS: [Layer; 5] = include!("../../../../kernels/m/layers.def").to_array();
 
 impl Layer {
     /// Whether this is the layer with flags in its parameter block.

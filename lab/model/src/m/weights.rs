@@ -2,6 +2,7 @@
 
 use super::Layer;
 use crate::field::f16_at;
+use crate::rows::rows;
 use crate::stages::{bit, from_bits};
 use crate::{E4m3, Matrix};
 
@@ -69,18 +70,11 @@ impl Layer {
     /// The regions of the weight image in storage order, with no gaps. Heads and MLP chunks each have their own.
     pub fn regions(&self) -> Vec<Region> {
         use Part::*;
-        let c = self.channels;
-        let chunk = [(W1, c, 32), (B1, 1, 32), (W2, 32, c)];
-        let mut regions: Vec<_> =
-            self.low_channels.iter().flat_map(|&low| [(We, low, 4 * c), (Be, 1, 4 * c)]).collect();
-        regions.push((G1, 1, c));
-        regions.extend([(Wq, c, 32), (Wv, c, 32), (B, 16, 16), (Wo, 32, c)].repeat(self.heads));
-        regions.extend([(Bo, 1, c), (G2, 1, c)]);
-        regions.extend(chunk);
-        regions.push((B2, 1, c));
-        regions.extend(chunk.repeat(c / 8 - 1));
-        regions.extend(self.merged_channels.iter().flat_map(|&merged| [(Wm, 4 * c, merged), (Bm, 1, merged)]));
-        regions.into_iter().map(|(part, rows, columns)| Region { part, rows, columns }).collect()
+        let region = |part, rows, columns| Region { part, rows, columns };
+        let (c, heads) = (self.channels, self.heads);
+        let (low, merged) = (self.low_channels.unwrap_or(0), self.merged_channels.unwrap_or(0));
+        let (expands, merges) = (low != 0, merged != 0);
+        include!("../../../../kernels/m/weights.def").to_vec()
     }
 }
 

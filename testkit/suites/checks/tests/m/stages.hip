@@ -5,18 +5,26 @@
 using namespace d4r;
 using namespace d4r::m;
 
+// A token's codes are 32 bytes.
+D4R_DEVICE void store(Target out, Rounded plane) {
+#if D4R_MULTIPLIES_E4M3
+    const Codes codes = plane;
+#else
+    const Codes codes = encode(plane);
+#endif
+    store_codes(out + 512 * group_id(), PLANE * token(), codes);
+}
+
 // `z` is [token][channel].
 D4R_KERNEL(WAVE_SIZE)
 void activate_planes(Target out, Source z) {
-    const auto plane = load_halves<Halves>(z + 1024 * group_id(), [](u32 c, u32 token) { return 64 * token + 2 * c; });
-    store_codes(out + 512 * group_id(), PLANE * token(), activate(plane));
+    store(out, activate(HalvesLoader<dense_offset>(64 * token())(z + 1024 * group_id())));
 }
 
 // `in` is 32 channels of V and then 16 tokens of P, each with a value for the 16 attended tokens.
 D4R_KERNEL(WAVE_SIZE)
 void attend_planes(Target out, Source in) {
-    const auto offset = [](u32 j, u32 line) { return j / 16 * 512 + 32 * line + j % 16 * 2; };
+    const PlaneLines::Loader<Tile, dense_offset> load(32 * token());
     const Source values = in + 1536 * group_id();
-    const Codes codes = attend(load_halves<Halves>(values, offset), load_halves<HalfTile>(values + 1024, offset));
-    store_codes(out + 512 * group_id(), PLANE * token(), codes);
+    store(out, attend(join(load(values), load(values + 512)), load(values + 1024)));
 }
