@@ -1,4 +1,4 @@
-# On a tag vVERSION: tests, packs and rebuilds the runtime, and opens a draft release. docs/maintainers/releases.md has the steps.
+# On a tag vVERSION: tests, packs and rebuilds the profile `all-cards`, and opens a draft release. docs/maintainers/releases.md has the steps.
 name: Release
 
 on:
@@ -26,11 +26,12 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      # The later steps use the optimised forge, which only scripts/build makes.
+      # The later steps use the optimised forge, which only scripts/build makes. The tests find the wider dist, and
+      # so run the layers of every target.
       - name: Build and test
         run: |
           git config --global --add safe.directory "$PWD"
-          scripts/build
+          scripts/build --profile all-cards
           scripts/test
       - name: Pack
         env:
@@ -38,14 +39,14 @@ jobs:
           D4R_FORGE_KEY_PASSWORD: ${{ secrets.MINISIGN_PASSWORD }}
         run: |
           if [[ -n $MINISIGN_KEY ]]; then
-            target/release/d4r-forge dist --sign <(printenv MINISIGN_KEY)
+            target/release/d4r-forge dist --profile all-cards --sign <(printenv MINISIGN_KEY)
           else
-            target/release/d4r-forge dist
+            target/release/d4r-forge dist --profile all-cards
           fi
       - name: Verify and rebuild
         run: |
           # These names exist only if the tag is the manifest's version.
-          stem=dist/d4r-${GITHUB_REF_NAME#v}-runtime
+          stem=dist/d4r-${GITHUB_REF_NAME#v}-all-cards
           target/release/d4r-forge verify "$stem.tar.gz"
           target/release/d4r-forge reproduce --against "$stem.zip"
       - name: Collect the files, with the forge itself
@@ -53,7 +54,7 @@ jobs:
           cargo build --release --locked -p d4r-forge --target x86_64-pc-windows-gnu
           forge=d4r-forge-${GITHUB_REF_NAME#v}
           mkdir release
-          cp dist/d4r-* release
+          cp dist/d4r-*-all-cards* release
           cp target/release/d4r-forge "release/$forge-linux-x86_64"
           cp target/x86_64-pc-windows-gnu/release/d4r-forge.exe "release/$forge-windows-x86_64.exe"
           cd release

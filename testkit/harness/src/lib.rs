@@ -9,7 +9,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use dist::dist;
+pub use dist::{dist, rdna3_targets};
 pub use process::Process;
 
 fn existing(path: PathBuf, remedy: &str) -> PathBuf {

@@ -6,6 +6,10 @@ use d4r_pixel::{DXGI_FORMATS, Findings, Format, Launch, Plane, Surface};
 use crate::images::{self, WIDTH};
 use crate::simulator::Simulator;
 
+/// Every target that d4r supports, and one of each family, whose conversions are other instructions.
+const TARGETS: [&str; 8] = ["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1200", "gfx1201"];
+const FAMILIES: [&str; 2] = ["gfx1100", "gfx1201"];
+
 const HEIGHT: u32 = 17;
 const NGX_FORMATS: [Format; 3] = [Format::Rgba16Float, Format::Rg16Float, Format::R32Float];
 
@@ -95,8 +99,8 @@ fn edges(coding: Coding) -> Vec<u8> {
 }
 
 #[test]
-fn each_planes_formats_decode_and_encode_on_both_targets() {
-    for simulator in ["gfx1200", "gfx1201"].map(Simulator::new) {
+fn each_planes_formats_decode_and_encode_on_each_target() {
+    for simulator in TARGETS.map(Simulator::new) {
         for plane in Plane::ALL {
             let accepts =
                 |format: &Format| DXGI_FORMATS.iter().any(|row| row.format == *format && row.planes.contains(&plane));
@@ -111,50 +115,54 @@ fn each_planes_formats_decode_and_encode_on_both_targets() {
 
 #[test]
 fn any_format_converts_to_any_other() {
-    let simulator = Simulator::new("gfx1201");
-    for &from in Format::ALL {
-        for &to in Format::ALL {
-            check_conversion(&simulator, from, to, &random(from, 2));
+    for simulator in FAMILIES.map(Simulator::new) {
+        for &from in Format::ALL {
+            for &to in Format::ALL {
+                check_conversion(&simulator, from, to, &random(from, 2));
+            }
         }
     }
 }
 
 #[test]
 fn every_code_decodes() {
-    let simulator = Simulator::new("gfx1201");
-    for &from in Format::ALL {
-        let image = images::every_code(from);
-        // Four f32 show the decoded values before any further rounding.
-        for to in NGX_FORMATS.into_iter().chain([Format::Rgba32Float]) {
-            check_conversion(&simulator, from, to, &image);
+    for simulator in FAMILIES.map(Simulator::new) {
+        for &from in Format::ALL {
+            let image = images::every_code(from);
+            // Four f32 show the decoded values before any further rounding.
+            for to in NGX_FORMATS.into_iter().chain([Format::Rgba32Float]) {
+                check_conversion(&simulator, from, to, &image);
+            }
         }
     }
 }
 
 #[test]
 fn every_f16_encodes() {
-    let simulator = Simulator::new("gfx1201");
-    let image = images::every_code(Format::Rgba16Float);
-    for &to in Format::ALL {
-        check_conversion(&simulator, Format::Rgba16Float, to, &image);
+    for simulator in FAMILIES.map(Simulator::new) {
+        let image = images::every_code(Format::Rgba16Float);
+        for &to in Format::ALL {
+            check_conversion(&simulator, Format::Rgba16Float, to, &image);
+        }
     }
 }
 
 #[test]
 fn f32_encodes_on_both_sides_of_the_steps() {
-    let simulator = Simulator::new("gfx1201");
-    for &to in Format::ALL {
-        let mut codings: Vec<_> = pixel::channels(to).iter().map(|channel| channel.1).collect();
-        codings.dedup();
-        for coding in codings {
-            check_conversion(&simulator, Format::Rgba32Float, to, &edges(coding));
+    for simulator in FAMILIES.map(Simulator::new) {
+        for &to in Format::ALL {
+            let mut codings: Vec<_> = pixel::channels(to).iter().map(|channel| channel.1).collect();
+            codings.dedup();
+            for coding in codings {
+                check_conversion(&simulator, Format::Rgba32Float, to, &edges(coding));
+            }
         }
     }
 }
 
 #[test]
 fn a_scan_counts_what_the_reference_counts() {
-    for simulator in ["gfx1200", "gfx1201"].map(Simulator::new) {
+    for simulator in FAMILIES.map(Simulator::new) {
         for &format in Format::ALL {
             for image in [random(format, HEIGHT), images::every_code(format)] {
                 assert_eq!(scan(&simulator, format, &image, [0; 8]), pixel::scan(format, &image), "{format:?}");

@@ -95,7 +95,7 @@ fn the_pixel_kernels_have_their_documented_shapes_and_round_in_two_steps() {
         let kernels = metadata(&object);
         let found: Vec<_> = kernels.iter().map(|(name, all)| (name.as_str(), keys.map(|key| &*all[key]))).collect();
         assert_eq!(found, [("pixel_convert", ["40", "128", "0", "0"]), ("pixel_scan", ["32", "128", "0", "0"])]);
-        // These would round to f16 without the f32 in between, on a target that the simulator cannot check.
+        // These would round to f16 without the f32 in between, also on targets that no test simulates.
         let fused = |line: &String| line.starts_with("v_fma_mixlo") || line.starts_with("v_fma_mixhi");
         assert!(!instructions(&object, "pixel_convert").iter().any(fused), "{target}");
     }

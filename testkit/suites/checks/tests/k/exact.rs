@@ -5,7 +5,7 @@ use d4r_model::{Buffers, Case, Comparison, F16, Layer, Network, Role, Shape, Spl
 use d4r_rig::Rig;
 use d4r_rig::device::{MatrixMode, Simulator};
 
-use crate::{FAST, STRICT, kernels, mild};
+use crate::{FAST, RDNA3_STRICT, STRICT, kernels, mild};
 
 /// Replaces the weights for which `value(region, k, n)` gives something.
 fn edit_weights(inputs: &mut Buffers, layer: Layer, mut value: impl FnMut(&Region, usize, usize) -> Option<f64>) {
@@ -22,7 +22,8 @@ fn edit_weights(inputs: &mut Buffers, layer: Layer, mut value: impl FnMut(&Regio
 }
 
 fn compare(folder: &str, layer: Layer, shape: Shape, inputs: &Buffers) -> Comparison {
-    let simulator = Simulator::new(MatrixMode::Hardware, 40);
+    // gfx11's own sums are inexact even with one term.
+    let simulator = Simulator::new(if folder == RDNA3_STRICT { MatrixMode::Exact } else { MatrixMode::Hardware }, 40);
     let found = Rig::new(&simulator, &kernels(folder)).run(layer, shape, inputs).unwrap();
     Comparison::new(layer, shape, &layer.reference(shape, inputs).unwrap(), &found).unwrap()
 }
@@ -45,8 +46,11 @@ fn with_one_term_in_each_step_the_strict_build_equals_the_reference() {
                 let is_factor = region.rows > 1 && !(is_table && learned);
                 is_factor.then_some(if (summed + 3 * kept + summed / 16) % 16 == 0 { weight } else { 0.0 })
             });
-            let strict = compare(STRICT, layer, shape, &inputs);
-            assert!(strict.equal_share() >= if learned { 0.97 } else { 1.0 }, "{layer} {profile}: {strict}");
+            for folder in [STRICT, RDNA3_STRICT] {
+                let strict = compare(folder, layer, shape, &inputs);
+                let least = if learned { 0.97 } else { 1.0 };
+                assert!(strict.equal_share() >= least, "{folder} {layer} {profile}: {strict}");
+            }
             if profile == Network::K.profiles()[0] {
                 let fast = compare(FAST, layer, shape, &inputs);
                 assert!(fast.equal_share() < 0.65, "this test cannot tell loose arithmetic in {layer}: {fast}");
@@ -79,6 +83,8 @@ fn the_activation_is_exact_for_every_finite_value() {
         bytes.copy_from_slice(&value.to_bits().to_le_bytes());
     }
     assert!(values.next().is_none());
-    let comparison = compare(STRICT, layer, shape, &inputs);
-    assert!(comparison.is_equal(), "{comparison}");
+    for folder in [STRICT, RDNA3_STRICT] {
+        let comparison = compare(folder, layer, shape, &inputs);
+        assert!(comparison.is_equal(), "{folder}: {comparison}");
+    }
 }

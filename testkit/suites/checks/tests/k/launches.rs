@@ -6,7 +6,7 @@ use d4r_model::{Case, Comparison, Layer, Network, Role, Shape, Step, TubeFlags};
 use d4r_rig::device::{MatrixMode, Simulator};
 use d4r_rig::{Operands, Rig, compare_chain};
 
-use crate::{FAST, STRICT, kernels, mild};
+use crate::{FAST, RDNA3_FAST, RDNA3_STRICT, STRICT, kernels, mild};
 
 /// Every legal shift, each with another size. The sizes have every legal remainder by 8.
 fn shapes(layer: Layer) -> Vec<Shape> {
@@ -21,12 +21,13 @@ fn shapes(layer: Layer) -> Vec<Shape> {
 }
 
 /// The layers share their address arithmetic, so each takes only some of the shifts, and together they take all of
-/// them. With `D4R_SWEEP` set, each takes every shift, in both builds and both matrix modes.
+/// them. With `D4R_SWEEP` set, each takes every shift, on both families, in both builds and both matrix modes.
 #[test]
 fn every_shift_and_odd_size_is_within_the_limits() {
     let sweep = env::var_os("D4R_SWEEP").is_some();
-    let runs = [(STRICT, MatrixMode::Exact), (FAST, MatrixMode::Hardware)];
-    let more = [(STRICT, MatrixMode::Hardware), (FAST, MatrixMode::Exact)];
+    let (exact, hardware) = (MatrixMode::Exact, MatrixMode::Hardware);
+    let runs = [(STRICT, exact), (FAST, hardware), (RDNA3_STRICT, exact), (RDNA3_FAST, hardware)];
+    let more = runs.map(|(folder, matrix)| (folder, if matrix == exact { hardware } else { exact }));
     for (run, (folder, matrix)) in runs.into_iter().chain(more.into_iter().filter(|_| sweep)).enumerate() {
         let simulator = Simulator::new(matrix, 10 + run as u64);
         let mut rig = Rig::new(&simulator, &kernels(folder));
@@ -37,7 +38,7 @@ fn every_shift_and_odd_size_is_within_the_limits() {
             let stride = if shapes.len() == 64 { 9 } else { 10 };
             let first = if shapes.len() == 64 { 0 } else { (row - usize::from(row > 5) + 5 * run) % stride };
             let chosen = shapes.into_iter().enumerate().filter(|(index, _)| sweep || index % stride == first);
-            for (index, shape) in chosen.filter(|_| sweep || run == 0 || stride == 10) {
+            for (index, shape) in chosen.filter(|_| sweep || run % 2 == 0 || stride == 10) {
                 let profile = Network::K.profiles()[results.len() % 3];
                 let case = Case::new(layer, shape, profile, (1000 * row + index) as u64).unwrap();
                 let comparison = rig.compare(&case).unwrap();
@@ -75,14 +76,14 @@ fn the_eleven_launches_run_as_a_chain() {
     let steps = Network::K.frame([1024, 1024], 1);
     run_chain(STRICT, &steps);
     if env::var_os("D4R_SWEEP").is_some() {
-        run_chain(FAST, &steps);
+        [FAST, RDNA3_STRICT, RDNA3_FAST].into_iter().for_each(|folder| run_chain(folder, &steps));
     }
 }
 
 #[test]
 fn new_weights_at_an_old_address_give_new_results() {
     let (simulator, shape) = (Simulator::new(MatrixMode::Exact, 30), Shape::new(8, 8, 0, 0));
-    for folder in [STRICT, FAST] {
+    for folder in [STRICT, FAST, RDNA3_STRICT] {
         let mut rig = Rig::new(&simulator, &kernels(folder));
         for layer in Network::K.layers() {
             let mut inputs = mild(layer, shape, 1).inputs();

@@ -1,7 +1,6 @@
 //! K's shipped code objects in the simulator, with every check on and shuffled waves.
 #![cfg(target_os = "linux")]
 
-mod cost;
 mod exact;
 mod launches;
 mod vectors;
@@ -12,6 +11,8 @@ use d4r_model::{Case, Layer, Profile, Shape};
 
 const STRICT: &str = "gfx1201";
 const FAST: &str = "gfx1201/fast";
+const RDNA3_STRICT: &str = "gfx1100";
+const RDNA3_FAST: &str = "gfx1150/fast";
 
 fn kernels(folder: &str) -> PathBuf {
     d4r_harness::dist(&format!("kernels/{folder}"))

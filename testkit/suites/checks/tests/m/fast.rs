@@ -1,10 +1,11 @@
 //! The fast build stays near the strict result. It cannot be equal: one flipped code moves a whole window a little.
 
+use d4r_harness::rdna3_targets;
 use d4r_model::{Case, Comparison, Network, Shape};
 use d4r_rig::device::{MatrixMode, Simulator};
 use d4r_rig::{Rig, compare_chain};
 
-use crate::{FAST, TARGETS, kernels, shapes, typical};
+use crate::{FAST, RDNA3_FAST, kernels, shapes, typical};
 
 /// One wrong bias leaves under a fifth of a typical case's bytes equal.
 fn is_near(comparison: &Comparison) -> bool {
@@ -17,27 +18,34 @@ fn is_near(comparison: &Comparison) -> bool {
 #[test]
 fn every_profile_is_near_strict() {
     let simulator = Simulator::new(MatrixMode::Hardware, 1);
-    let mut rig = Rig::new(&simulator, &kernels(FAST));
-    for layer in Network::M.layers() {
+    for (folder, layer) in
+        [FAST, RDNA3_FAST].into_iter().flat_map(|folder| Network::M.layers().map(move |layer| (folder, layer)))
+    {
+        let mut rig = Rig::new(&simulator, &kernels(folder));
         for profile in Network::M.profiles() {
             let case = Case::new(layer, Shape::new(14, 14, 2, 2), profile, 5).unwrap();
             let found = rig.compare(&case).unwrap();
             let (share, psnr) = (100.0 * found.equal_share(), found.psnr());
-            println!("{case}: {share:.1}% equal, {psnr:.1} dB, error up to {} of {}", found.largest_error, found.peak);
-            assert!(is_near(&found), "{case}: {found}");
+            println!(
+                "{folder} {case}: {share:.1}% equal, {psnr:.1} dB, error up to {} of {}",
+                found.largest_error, found.peak
+            );
+            assert!(is_near(&found), "{folder} {case}: {found}");
         }
     }
 }
 
 #[test]
-fn every_shift_is_near_strict_on_both_targets() {
+fn every_shift_is_near_strict() {
     let simulator = Simulator::new(MatrixMode::Exact, 2);
-    let mut rigs = TARGETS.map(|target| Rig::new(&simulator, &kernels(target).join("fast")));
-    for (index, shape) in shapes().enumerate() {
-        let layer = Network::M.layers().nth((index + index / 5) % 5).unwrap();
-        let case = typical(layer, shape, index as u64);
-        let comparison = rigs[index % 2].compare(&case).unwrap();
-        assert!(is_near(&comparison), "{case}: {comparison}");
+    for target in ["gfx1201"].iter().chain(rdna3_targets()) {
+        let mut rig = Rig::new(&simulator, &kernels(target).join("fast"));
+        for (index, shape) in shapes().enumerate() {
+            let layer = Network::M.layers().nth((index + index / 5) % 5).unwrap();
+            let case = typical(layer, shape, index as u64);
+            let comparison = rig.compare(&case).unwrap();
+            assert!(is_near(&comparison), "{target} {case}: {comparison}");
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use d4r_rig::device::{MatrixMode, Simulator};
 use d4r_rig::{Buffer, Operands, Rig};
 use d4r_sim::Options;
 
-use crate::{FAST, STRICT, kernels, tube, typical};
+use crate::{FAST, RDNA3_STRICT, STRICT, kernels, tube, typical};
 
 fn flags(simulator: &Simulator, count: usize, down: usize) -> Buffer {
     // Only a flag's own byte may count, and any value but zero.
@@ -41,7 +41,7 @@ fn a_work_group_waits_for_its_four_flags_and_no_others() {
 fn a_flag_that_is_never_raised_only_delays_the_result() {
     let (simulator, shape) = (Simulator::new(MatrixMode::Exact, 1), Shape::new(8, 8, 0, 0));
     let inputs = typical(tube(), shape, 2).inputs();
-    for folder in [STRICT, FAST] {
+    for folder in [STRICT, FAST, RDNA3_STRICT] {
         let mut rig = Rig::new(&simulator, &kernels(folder));
         let expected = rig.run(tube(), shape, &inputs).unwrap();
         assert!(!has_slept(&simulator));

@@ -1,7 +1,6 @@
 //! M's shipped code objects in the simulator, with every check on and shuffled waves.
 #![cfg(target_os = "linux")]
 
-mod cost;
 mod fast;
 mod flags;
 mod stages;
@@ -11,9 +10,10 @@ use std::path::PathBuf;
 
 use d4r_model::{Case, Layer, Network, Profile, Shape};
 
-const TARGETS: [&str; 2] = ["gfx1200", "gfx1201"];
 const STRICT: &str = "gfx1201";
 const FAST: &str = "gfx1201/fast";
+const RDNA3_STRICT: &str = "gfx1100";
+const RDNA3_FAST: &str = "gfx1150/fast";
 
 fn kernels(folder: &str) -> PathBuf {
     d4r_harness::dist(&format!("kernels/{folder}"))

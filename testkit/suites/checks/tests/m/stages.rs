@@ -8,20 +8,24 @@ use d4r_harness::{output_of, repository};
 use d4r_model::{E4m3, F16, SplitMix64, gelu};
 use d4r_sim::{Arguments, CodeObject, Device, MatrixMode, Options};
 
-static OBJECT: LazyLock<CodeObject> = LazyLock::new(|| {
-    let flags = "-x hip --offload-arch=gfx1201 --offload-device-only --no-gpu-bundle-output -nogpuinc -nogpulib \
-                 -mcode-object-version=5 -std=c++17 -O3 -Wall -Wextra -Werror -ffp-contract=off -fno-honor-nans \
+/// For each family.
+static OBJECTS: LazyLock<[CodeObject; 2]> = LazyLock::new(|| ["gfx1100", "gfx1201"].map(compile));
+
+fn compile(target: &str) -> CodeObject {
+    let flags = "-x hip --offload-device-only --no-gpu-bundle-output -nogpuinc -nogpulib \
+                 -mcode-object-version=5 -std=c++17 -O3 -Wall -Wextra -Werror -fno-honor-nans \
                  -Ikernels/common -Ikernels/m testkit/suites/checks/tests/m/stages.hip -o";
     let folder = tempfile::tempdir().unwrap();
-    let object = folder.path().join("stages.hsaco");
-    output_of(Command::new("clang-22").current_dir(repository()).args(flags.split(' ')).arg(&object));
+    let (object, mut clang) = (folder.path().join("stages.hsaco"), Command::new("clang-22"));
+    clang.current_dir(repository()).arg(format!("--offload-arch={target}"));
+    output_of(clang.args(flags.split(' ')).arg(&object));
     CodeObject::read(object).unwrap()
-});
+}
 
 /// The values of `planes` results, and how many channels took the exact path.
-fn run(kernel: &str, matrix: MatrixMode, planes: usize, input: &[F16]) -> (Vec<f64>, u64) {
+fn run(object: &CodeObject, kernel: &str, matrix: MatrixMode, planes: usize, input: &[F16]) -> (Vec<f64>, u64) {
     let mut device = Device::new();
-    let module = device.load(&OBJECT).unwrap();
+    let module = device.load(object).unwrap();
     let bytes: Vec<u8> = input.iter().flat_map(|value| value.to_bits().to_le_bytes()).collect();
     let [out, source] = [512 * planes, bytes.len()].map(|size| device.allocate(size).unwrap());
     device.write(source, &bytes).unwrap();
@@ -29,7 +33,8 @@ fn run(kernel: &str, matrix: MatrixMode, planes: usize, input: &[F16]) -> (Vec<f
         (Arguments::new().pointer(out).pointer(source), Options { matrix, ..Options::default() });
     let counts = device.launch(&module, kernel, [planes as u32, 1, 1], [32, 1, 1], &arguments, &options).unwrap();
     let values = device.download(out, 512 * planes).unwrap().into_iter().map(|code| E4m3::from_bits(code).to_f16());
-    (values.map(F16::to_f64).collect(), counts.by_opcode.get("ds_bpermute_b32").map_or(0, |count| count / 4))
+    // An exact sum converts three digits of each of a lane's eight terms.
+    (values.map(F16::to_f64).collect(), counts.by_opcode.get("v_cvt_i32_f32").map_or(0, |count| count / 24))
 }
 
 fn q(value: F16) -> f64 {
@@ -39,10 +44,12 @@ fn q(value: F16) -> f64 {
 #[test]
 fn the_activation_is_the_definitions_for_every_finite_input() {
     let inputs: Vec<_> = (0..=u16::MAX).map(F16::from_bits).filter(|z| z.to_f64().is_finite()).collect();
-    let (found, _) = run("activate_planes", MatrixMode::Exact, inputs.len() / 512, &inputs);
-    assert_eq!(found.len(), 63488);
-    for (&z, found) in inputs.iter().zip(found) {
-        assert_eq!(found, q(gelu(z)), "{z:?}");
+    for object in &*OBJECTS {
+        let (found, _) = run(object, "activate_planes", MatrixMode::Exact, inputs.len() / 512, &inputs);
+        assert_eq!(found.len(), 63488);
+        for (&z, found) in inputs.iter().zip(found) {
+            assert_eq!(found, q(gelu(z)), "{} {z:?}", object.target());
+        }
     }
 }
 
@@ -98,11 +105,13 @@ fn pv_is_exact_at_rounding_boundaries() {
     let through_f32 = |sum: i128| q(F16::from_f64(f64::from(sum as f32) * 2f64.powi(-48)));
     assert!(sums.iter().filter(|&&sum| through_f32(sum) != q(rounded(sum))).count() > PLANES, "the sums are too easy");
 
-    for matrix in [MatrixMode::Exact, MatrixMode::Hardware] {
-        let (found, repaired) = run("attend_planes", matrix, PLANES, &input);
+    for (object, matrix) in
+        OBJECTS.iter().flat_map(|object| [(object, MatrixMode::Exact), (object, MatrixMode::Hardware)])
+    {
+        let (found, repaired) = run(object, "attend_planes", matrix, PLANES, &input);
         for (index, (&sum, found)) in sums.iter().zip(found).enumerate() {
-            assert_eq!(found, q(rounded(sum)), "{matrix}: value {index}");
+            assert_eq!(found, q(rounded(sum)), "{} {matrix}: value {index}", object.target());
         }
-        assert!(repaired > 8 * PLANES as u64, "{matrix}: {repaired}");
+        assert!(repaired > 8 * PLANES as u64, "{} {matrix}: {repaired}", object.target());
     }
 }

@@ -1,59 +1,68 @@
 //! The strict build gives the reference's bytes.
 
-use d4r_model::{Case, Network, Role, Shape, TubeFlags, Vector};
+use d4r_harness::rdna3_targets;
+use d4r_model::{Case, Comparison, Network, Role, Shape, TubeFlags, Vector};
 use d4r_rig::check::Subject;
 use d4r_rig::device::{MatrixMode, Simulator};
 use d4r_rig::{Buffer, Operands, Rig, compare_chain};
 
-use crate::{STRICT, kernels, shapes, typical};
+use crate::{RDNA3_STRICT, STRICT, kernels, shapes, typical};
 
-fn check_vectors(folder: &str, matrix: MatrixMode, is_wanted: impl Fn(&Vector) -> bool) -> usize {
-    let (simulator, folder) = (Simulator::new(matrix, 1), kernels(folder));
+fn check_vectors(folder: &str, matrix: MatrixMode, is_good: fn(&Comparison) -> bool) {
+    let (simulator, path) = (Simulator::new(matrix, 1), kernels(folder));
     let mut vectors = Vector::built_in();
-    vectors.retain(|vector| vector.case.layer().network() == Network::M && is_wanted(vector));
+    vectors.retain(|vector| vector.case.layer().network() == Network::M);
+    assert_eq!(vectors.len(), 30);
     for vector in &vectors {
-        let verdict = Subject::Kernels(&simulator, &folder).check(vector).unwrap();
-        assert!(verdict.comparison.is_equal(), "{}: {}", vector.name, verdict.comparison);
+        let verdict = Subject::Kernels(&simulator, &path).check(vector).unwrap();
+        assert!(verdict.passed && is_good(&verdict.comparison), "{folder} {}: {}", vector.name, verdict.comparison);
     }
-    vectors.len()
 }
 
 #[test]
 fn all_vectors_are_equal_with_exact_matrices() {
-    assert_eq!(check_vectors(STRICT, MatrixMode::Exact, |_| true), 30);
+    for target in [STRICT].iter().chain(rdna3_targets()) {
+        check_vectors(target, MatrixMode::Exact, Comparison::is_equal);
+    }
 }
 
 #[test]
-fn all_vectors_are_equal_with_hardware_matrices() {
-    assert_eq!(check_vectors(STRICT, MatrixMode::Hardware, |_| true), 30);
+fn all_vectors_are_equal_with_rdna4s_own_sums() {
+    check_vectors(STRICT, MatrixMode::Hardware, Comparison::is_equal);
 }
 
 #[test]
-fn the_other_target_passes_the_vectors_that_need_exact_pv() {
-    assert!(check_vectors("gfx1200", MatrixMode::Exact, |vector| vector.needs_exact_pv) >= 5);
+fn rdna3s_own_sums_leave_95_in_100_bytes_of_each_vector_equal() {
+    check_vectors(RDNA3_STRICT, MatrixMode::Hardware, |comparison| comparison.equal_share() >= 0.95);
 }
 
 #[test]
 fn every_shift_is_equal_on_sizes_that_cut_windows() {
     for (shape, seed) in shapes().zip(100..) {
         let simulator = Simulator::new(MatrixMode::Exact, seed);
-        let mut rig = Rig::new(&simulator, &kernels(STRICT));
+        let mut rigs = [STRICT, RDNA3_STRICT].map(|folder| (folder, Rig::new(&simulator, &kernels(folder))));
         for layer in Network::M.layers() {
             let case = typical(layer, shape, seed);
-            let comparison = rig.compare(&case).unwrap();
-            assert!(comparison.is_equal(), "{case}: {comparison}");
+            let (inputs, expected) = (case.inputs(), case.reference());
+            for (folder, rig) in &mut rigs {
+                let found = rig.run(layer, shape, &inputs).unwrap();
+                let comparison = Comparison::new(layer, shape, &expected, &found).unwrap();
+                assert!(comparison.is_equal(), "{folder} {case}: {comparison}");
+            }
         }
     }
 }
 
 #[test]
 fn a_frame_of_ten_launches_is_equal_and_raises_its_flags() {
-    let simulator = Simulator::new(MatrixMode::Exact, 2);
     let steps = Network::M.frame([96, 64], 0);
-    let results = compare_chain(&mut Rig::new(&simulator, &kernels(STRICT)), &steps, 3).unwrap();
-    assert!(results.iter().all(|result| result.comparison.is_equal()), "{results:#?}");
-    assert_eq!(results.len(), 10);
-    assert_eq!(results.iter().filter_map(|result| result.flags_raised).collect::<Vec<_>>(), [true; 6]);
+    for folder in [STRICT, RDNA3_STRICT] {
+        let simulator = Simulator::new(MatrixMode::Exact, 2);
+        let results = compare_chain(&mut Rig::new(&simulator, &kernels(folder)), &steps, 3).unwrap();
+        assert!(results.iter().all(|result| result.comparison.is_equal()), "{folder}: {results:#?}");
+        assert_eq!(results.len(), 10);
+        assert_eq!(results.iter().filter_map(|result| result.flags_raised).collect::<Vec<_>>(), [true; 6]);
+    }
 }
 
 #[test]
@@ -79,8 +88,8 @@ fn new_weights_at_an_old_address_give_new_results() {
 #[test]
 fn read_buffers_need_only_four_byte_alignment() {
     let (simulator, shape) = (Simulator::new(MatrixMode::Exact, 4), Shape::new(8, 8, 0, 0));
-    let mut rig = Rig::new(&simulator, &kernels(STRICT));
-    for layer in Network::M.layers() {
+    for (folder, layer) in Network::M.layers().flat_map(|layer| [(STRICT, layer), (RDNA3_STRICT, layer)]) {
+        let mut rig = Rig::new(&simulator, &kernels(folder));
         let case = typical(layer, shape, 4);
         let inputs = case.inputs();
         let operands = Operands::new(&simulator, layer, shape, &inputs).unwrap();
@@ -93,7 +102,7 @@ fn read_buffers_need_only_four_byte_alignment() {
             moved.push(buffer);
         }
         rig.launch(&launch).unwrap();
-        assert!(operands.results(&inputs).unwrap() == case.reference(), "{layer}");
+        assert!(operands.results(&inputs).unwrap() == case.reference(), "{folder} {layer}");
     }
 }
 
