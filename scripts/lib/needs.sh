@@ -24,8 +24,11 @@ FORGE_PACKAGES=(
     "zip zip"
     "unzip unzip"
     "minisign minisign"
+    # For nginx.
+    "libpcre2-8-0 libpcre2-8.so.0"
+    "libssl3 libssl.so.3"
 )
-FORGE_TOOLS=(cyclonedx)
+FORGE_TOOLS=(cyclonedx nginx)
 
 KERNELS_PACKAGES=("${CLANG_PACKAGES[@]}" "llvm-22 llvm-objdump-22")
 

@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# Tools that Debian 12 lacks, unpacked from later Debian suites or from wheels into $TOOLS. Nothing here needs root.
+# Tools that are unpacked from Debian suites or from wheels into $TOOLS, and not installed. Nothing here needs root.
 
 declare -rA TOOL_TITLES=(
     [wine]="Wine 10 from Debian 13"
     [cyclonedx]="CycloneDX's JSON schemas from Debian 13"
+    [nginx]="nginx from Debian 12, with no service"
     [cuda]="NVIDIA's ptxas, fatbinary and cuda.h from its wheels"
     [ockl]="AMD's device library from Debian 13"
     [hip]="AMD's HIP runtime and headers from Debian unstable"
@@ -104,6 +105,13 @@ install_cyclonedx() {
     suite_apt "$1" apt-get -qq download python3-cyclonedx-lib
     unpack_suite "$1"
     ln -s usr/lib/python3/dist-packages/cyclonedx/schema/_res "$1/schema"
+}
+
+# Only unpacked, as installing the package would start a server on port 80. Leaves usr/sbin/nginx.
+install_nginx() {
+    open_suite "$1" bookworm
+    suite_apt "$1" apt-get -qq download nginx
+    unpack_suite "$1"
 }
 
 # Leaves bin/ptxas, bin/fatbinary and include/cuda.h. pip takes the wheels from the index that it is set up for.

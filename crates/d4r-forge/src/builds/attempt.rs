@@ -52,7 +52,7 @@ impl Builder<'_> {
         let (assessor, name) = (self.assessor, &component.name);
         let assessment =
             assessor.assess(component, self.sources, needs).with_context(|| format!("cannot build {name}"))?;
-        let reason = match assessment.best(assessor)? {
+        let reason = match assessment.best(assessor, self.aim == Aim::Release)? {
             None => report::some_of(assessor.reasons(component, &assessment), 3, ", "),
             Some(_) if self.again.contains(name) => "for the command that follows".into(),
             Some(built) if self.aim == Aim::Release && !built.is_from_clean() => "from clean, for the release".into(),

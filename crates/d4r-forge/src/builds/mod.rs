@@ -28,6 +28,7 @@ mod run;
 mod state;
 pub mod status;
 mod surroundings;
+mod team;
 mod tools;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -45,6 +46,7 @@ pub use self::state::{Assessment, Assessor, Sources};
 use crate::manifest::{Component, Profile};
 use crate::project::{Project, hidden};
 use crate::system::report;
+use crate::trees::fetch;
 use crate::trees::prepare::{self, OnWork, Tree};
 
 /// What a build is for.
@@ -103,6 +105,12 @@ fn results_of(
             let work = report::some_of(survey.work(), 5, "; ");
             report::warn(format_args!("{name} is built with work that its patches lack: {work}"));
         }
+        // A tree that is current has touched none of its downloads, and it is their use that uploads them.
+        if project.push_target().is_some()
+            && let Err(error) = fetch::source(project, &project.manifest.sources[name])
+        {
+            report::warn(format_args!("cannot push {name}: {error:#}"));
+        }
         lasting::freshen_tree(project, name, &survey)?;
         sources.insert(name.clone(), survey);
     }
@@ -144,7 +152,10 @@ fn build_all(builder: Builder<'_>, components: &[&Component]) -> Result<BTreeMap
         // Others wait for this result, so even a panic must give one.
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt));
         let result = result.unwrap_or_else(|_| Err(anyhow!("the forge failed on {}", component.name)));
-        results[&component.name].get_or_init(|| result.inspect_err(|_| builder.runner.stop()));
+        let result = results[&component.name].get_or_init(|| result.inspect_err(|_| builder.runner.stop()));
+        if let Ok(Some(built)) = result {
+            team::offer(builder.assessor.project, &component.name, built);
+        }
     };
     std::thread::scope(|scope| components.iter().for_each(|component| drop(scope.spawn(|| work(component)))));
 

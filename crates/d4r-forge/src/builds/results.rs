@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::memo::Memo;
 use super::outputs::{self, Output};
 use crate::project::Project;
-use crate::project::cache::Shelf;
+use crate::project::cache::{READS, Shelf};
 use crate::system::digest::Sha256;
 use crate::system::disk;
 
@@ -135,12 +135,14 @@ impl Built {
 
     /// The cache's result for this key, if it has a whole one.
     pub(super) fn find_shared(project: &Project, key: Sha256, memo: &Memo) -> Option<Self> {
-        let index = format!("{key}.reads");
+        let index = format!("{key}{READS}");
         let lists = project.cache.places(Shelf::Builds, &index).flat_map(|it| disk::children(&it).unwrap_or_default());
         let lists = std::iter::once(Vec::new()).chain(lists.filter_map(|list| disk::read_json::<Vec<String>>(&list)));
         let names = lists.map(|paths| entry_name(key, &states(project, memo, &paths)));
         let entries = names.flat_map(|name| Vec::from_iter(project.cache.places(Shelf::Builds, &name)));
-        entries.filter_map(|entry| Self::read(&entry)).find(|built| built.is_result(project, key, memo))
+        let found = entries.filter_map(|entry| Self::read(&entry)).find(|built| built.is_result(project, key, memo));
+        // So that the list is never pruned before the result.
+        found.inspect(|_| project.cache.claim(Shelf::Builds, &index))
     }
 
     /// Removes the project's own result of the component.
@@ -170,15 +172,17 @@ impl Built {
         }
     }
 
+    /// The same result, with its files to be found below `entry`.
+    pub(super) fn in_folder(self, entry: PathBuf) -> Self {
+        Self { entry, ..self }
+    }
+
+    /// Moves a clean result that was made elsewhere into the cache.
+    pub(super) fn adopt(&self, project: &Project, key: Sha256) -> Result<Self> {
+        self.write(&self.entry).and_then(|()| self.share(project, key))
+    }
+
     fn share(&self, project: &Project, key: Sha256) -> Result<Self> {
-        if !self.making.reads.is_empty() {
-            let list = serde_json::to_vec(&Vec::from_iter(self.making.reads.keys()))?;
-            let (name, _lock) = (
-                format!("{key}.reads/{}", Sha256::of(&list)),
-                project.cache.lock(Shelf::Builds, &format!("{key}.reads"))?,
-            );
-            disk::write(&project.cache.new_path(Shelf::Builds, &name), list)?;
-        }
         let is_whole = |entry: &Path| {
             Self::read(entry).is_some_and(|it| it.making.key == Some(key) && it.is_in(&it.folder(), Sha256::of_file))
         };
@@ -190,6 +194,12 @@ impl Built {
                 self.write(entry)
             })
         })?;
+        if !self.making.reads.is_empty() {
+            let (list, index) =
+                (serde_json::to_vec(&Vec::from_iter(self.making.reads.keys()))?, format!("{key}{READS}"));
+            let _lock = project.cache.lock(Shelf::Builds, &index)?;
+            disk::write(&project.cache.new_path(Shelf::Builds, &format!("{index}/{}", Sha256::of(&list))), list)?;
+        }
         Self::read(&entry).context("the result has left the cache")
     }
 

@@ -9,7 +9,7 @@ use super::memo::Memo;
 use super::recipe::{self, Site};
 use super::results::{self, Built, Origin};
 use super::surroundings::Surroundings;
-use super::{environment, globs, inputs, mentions, tools};
+use super::{environment, globs, inputs, mentions, team, tools};
 use crate::manifest::{Component, Recipe};
 use crate::project::Project;
 use crate::sources::store::Repository;
@@ -54,9 +54,13 @@ impl Assessment {
         self.local(assessor).or_else(|| self.shared(assessor))
     }
 
-    /// The same, but the cache's takes the place of the project's: another clone may have built it from clean.
-    pub(super) fn best(&self, assessor: &Assessor<'_>) -> Result<Option<Built>> {
-        let (local, shared) = (self.local(assessor), self.shared(assessor));
+    /// The same, but the cache's takes the place of the project's: another clone may have built it from clean. The team
+    /// is asked only if the component would run otherwise.
+    pub(super) fn best(&self, assessor: &Assessor<'_>, from_clean: bool) -> Result<Option<Built>> {
+        let local = self.local(assessor);
+        let serves = local.as_ref().is_some_and(|it| !it.making.is_doubtful && (it.is_from_clean() || !from_clean));
+        let pull = || team::pull(assessor.project, &self.component, self.fingerprint.key(), &assessor.memo);
+        let shared = self.shared(assessor).or_else(|| (!serves).then(pull)?);
         if local.is_some() && shared.is_some() {
             Built::remove_local(assessor.project, &self.component)?;
         }

@@ -9,6 +9,7 @@ use d4r_patch::Mode;
 
 use super::{globs, mentions};
 use crate::manifest::reserved::{RECORD, RELEASE_ENDINGS};
+use crate::project::cache::Remote;
 use crate::project::{Project, own_build_names};
 use crate::sources::store::Repository;
 use crate::system::disk;
@@ -43,7 +44,7 @@ impl<'a> Surroundings<'a> {
         Self { project, runs: Runs::load(&project.runs()), tracked, visible, outputs }
     }
 
-    /// The forge's own folders, the cache, and the files that the forge's output is redirected to.
+    /// The forge's own folders, the caches, and the files that the forge's output is redirected to.
     fn ours(&self) -> Vec<PathBuf> {
         let project = self.project;
         let mut paths: Vec<PathBuf> = own_build_names().chain([".gitignore"]).map(|name| project.build(name)).collect();
@@ -64,6 +65,7 @@ impl<'a> Surroundings<'a> {
                 .filter_map(|stream| dunce::canonicalize(stream).ok())
                 .filter(|it| it.is_file()),
         );
+        paths.extend(project.team_cache().and_then(Remote::folder).map(disk::normalized));
         // A clean copy of a project lies in the cache.
         paths.extend(Some(project.cache.root().to_owned()).filter(|cache| !project.root.starts_with(cache)));
         paths

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod cache;
 mod release;
 mod series;
 pub(crate) mod terminal;
@@ -81,6 +82,7 @@ enum Command {
     Add(crate::series::init::Add),
     Fetch(tree::Fetch),
     Clean(tree::Clean),
+    Cache(cache::Cache),
     /// Print the manifest's JSON Schema, for editors
     #[command(after_help = "Example:\n  d4r-forge schema > manifest.schema.json")]
     Schema,
@@ -130,6 +132,7 @@ impl Command {
             Self::Fetch(command) if command.history => command.run(&global.turn()?.project),
             Self::Fetch(command) => command.run(&global.project()?),
             Self::Clean(command) => command.run(&global.turn()?.project),
+            Self::Cache(command) => command.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "d4r-forge", &mut script);

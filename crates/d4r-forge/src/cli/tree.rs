@@ -43,7 +43,8 @@ impl Prepare {
 #[command(after_help = "\
 Examples:
   d4r-forge build
-  d4r-forge build --profile full -j 4")]
+  d4r-forge build --profile full -j 4
+  D4R_FORGE_REMOTE_CACHE=/mnt/team/cache d4r-forge build --push")]
 pub struct Build {
     /// The profile [default: the manifest's]
     #[arg(long, value_name = "P")]
@@ -51,13 +52,18 @@ pub struct Build {
     /// How many commands run at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Also upload the sources and clean results to $D4R_FORGE_REMOTE_CACHE, which every build reads
+    #[arg(long)]
+    push: bool,
 }
 
 impl Build {
     pub fn run(self, project: &Project) -> Result<()> {
         let profile = project.manifest.profile(self.profile.as_deref())?;
         let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        builds::build(project, profile, jobs)
+        let cache = project.cache.clone();
+        let cache = if self.push { cache.pushing(project.offline)? } else { cache };
+        builds::build(&Project { cache, ..project.clone() }, profile, jobs)
     }
 }
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use crate::manifest::MANIFEST;
 use crate::manifest::{self, Manifest};
-use crate::project::cache::Cache;
+use crate::project::cache::{Cache, Remote};
 use crate::system::disk::{self, At, Lock};
 use crate::system::error::{fail, usage};
 use crate::system::{report, runs};
@@ -111,6 +111,16 @@ impl Project {
                 fail(format!("the forge needs build/{name}, and did not make what is there")).hint("move it elsewhere")
             ),
         }
+    }
+
+    /// The team's cache, unless it is out of bounds.
+    pub fn team_cache(&self) -> Option<&Remote> {
+        self.cache.remote().filter(|remote| !self.offline || remote.is_local())
+    }
+
+    /// The same, if this run pushes and that is still worth trying.
+    pub fn push_target(&self) -> Option<&Remote> {
+        self.team_cache().filter(|remote| self.cache.pushes() && remote.takes_uploads())
     }
 
     /// The list of the runs beside the manifest.

@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use reqwest::blocking::Client;
 use reqwest::{StatusCode, Url, header};
 
-use super::{not_cached, without_credentials};
+use super::{not_cached, team, without_credentials};
 use crate::project::Project;
 use crate::project::cache::Shelf;
 use crate::system::digest::Sha256;
 use crate::system::disk::{self, At};
-use crate::system::error::{fail, usage};
+use crate::system::error::fail;
+use crate::system::http::{self, is_http};
 use crate::system::report;
 
 /// The longest pause between two rounds of attempts, whatever a server asks for.
@@ -25,10 +25,12 @@ pub fn fetch(project: &Project, mirrors: &[String], expected: Sha256) -> Result<
     cached(project, expected, |file| download(project, mirrors, Some(expected), file).map(drop))
 }
 
-/// The file with this hash, in the cache. If it is missing or damaged, `make` creates it, and must check it.
+/// The file with this hash, in the cache. If that and the team lack it, `make` creates it, and must check it.
 pub(super) fn cached(project: &Project, hash: Sha256, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     let whole = |file: &Path| Sha256::of_file(file).is_ok_and(|found| found == hash);
+    let make = |file: &Path| if team::get_file(project, hash, file) { Ok(()) } else { make(file) };
     let file = project.cache.entry(Shelf::Downloads, &hash.to_string(), whole, make)?;
+    team::offer_file(project, hash, &file);
     check_size(project, file.metadata().at("read", &file)?.len()).map(|()| file)
 }
 
@@ -108,8 +110,8 @@ fn download(project: &Project, mirrors: &[String], expected: Option<Sha256>, to:
     if waiting.is_empty() {
         return Err(not_cached(without_credentials(&mirrors[0])).into());
     }
-    let retries = setting("D4R_FORGE_RETRIES", 3)?;
-    let mut transfer = Transfer { project, to, timeout: timeout()?, partial: None };
+    let retries = http::retries()?;
+    let mut transfer = Transfer { project, to, timeout: http::timeout()?, partial: None };
     let (mut failures, mut is_absent) = (Vec::new(), true);
     for round in 0..=retries {
         let (mut pause, mut again) = (Duration::from_millis(250 << round.min(7)), Vec::new());
@@ -145,27 +147,12 @@ fn download(project: &Project, mirrors: &[String], expected: Option<Sha256>, to:
         .context(fail("no mirror has the file").hint(hint)))
 }
 
-fn is_http(url: &str) -> bool {
-    url.split_once("://").is_some_and(|(scheme, _)| ["http", "https"].contains(&scheme.to_lowercase().as_str()))
-}
-
 /// The file that `url` names, if it is a path or a `file:` URL.
 pub fn local_path(project: &Project, url: &str) -> Option<PathBuf> {
     match url.contains("://") {
         true => Url::parse(url).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok(),
         false => Some(project.root.join(url)),
     }
-}
-
-/// How long a server may stay silent.
-pub(super) fn timeout() -> Result<Duration> {
-    Ok(Duration::from_secs(setting("D4R_FORGE_TIMEOUT", 20)?.max(1)))
-}
-
-fn setting(name: &str, default: u64) -> Result<u64> {
-    std::env::var(name).map_or(Ok(default), |value| {
-        value.parse().ok().with_context(|| usage(format!("{name} must be a whole number, not `{value}`")))
-    })
 }
 
 /// The attempts at one file.
@@ -208,7 +195,7 @@ impl<'a> Transfer<'a> {
         let shown = without_credentials(url);
         report::step("downloading", &shown);
         let held = file.seek(std::io::SeekFrom::End(0)).at("write", self.to)?;
-        let mut request = self.client()?.get(url);
+        let mut request = http::client(Some(self.timeout))?.get(url);
         if held > 0 {
             request = request.header(header::RANGE, format!("bytes={held}-"));
         }
@@ -231,15 +218,6 @@ impl<'a> Transfer<'a> {
         check_size(self.project, response.content_length().unwrap_or(0))?;
         let name = shown.rsplit('/').next().unwrap_or_default().to_owned();
         self.copy(report::byte_bar(name, response.content_length()).wrap_read(response), file)
-    }
-
-    fn client(&self) -> Result<Client> {
-        // An error means that an earlier download has installed it.
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but needs no CMake or NASM on Windows")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        // The blocking client's time-out is for each read, not for the whole transfer.
-        let builder = Client::builder().user_agent(concat!("d4r-forge/", env!("CARGO_PKG_VERSION")));
-        builder.timeout(self.timeout).build().context("cannot set up HTTP")
     }
 
     fn copy(&self, mut from: impl Read, to: &mut File) -> Result<(), Miss> {

@@ -8,12 +8,13 @@ use bstr::ByteSlice;
 use d4r_patch::{Mode, ObjectId, TreePath};
 
 use super::limits::Usage;
-use super::{Contents, Snapshot, download, lfs, not_cached, without_credentials};
+use super::{Contents, Snapshot, kin, lfs, not_cached, team, without_credentials};
 use crate::project::Project;
 use crate::sources::store::{self, FileTree, Store};
+use crate::system::digest::Sha256;
 use crate::system::error::fail;
 use crate::system::process::{self, Git};
-use crate::system::report;
+use crate::system::{disk, http, report};
 
 /// A repository to fetch from.
 #[derive(Clone)]
@@ -41,6 +42,12 @@ impl Remote {
         is_path(&self.url) || self.url.starts_with("file://")
     }
 
+    /// The same for the usual spellings of one repository's address.
+    fn origin(&self) -> Sha256 {
+        let path = is_path(&self.url).then(|| disk::normalized(Path::new(&self.url)).display().to_string());
+        Sha256::of(path.unwrap_or_else(|| self.to_string()).trim_end_matches('/').trim_end_matches(".git"))
+    }
+
     /// The remote of a submodule whose `.gitmodules` entry has this `url`, as `git-submodule(1)` resolves it.
     fn submodule(&self, url: &str) -> Self {
         let from_upstream = self.from_upstream || !self.is_local();
@@ -66,7 +73,7 @@ impl Remote {
         }
         // Without a limit, git waits for a stalled server for ever. A busy one may be silent while it packs.
         if std::env::var_os("GIT_HTTP_LOW_SPEED_TIME").is_none() {
-            let seconds = (3 * download::timeout()?).as_secs().to_string();
+            let seconds = (3 * http::timeout()?).as_secs().to_string();
             command = command.env("GIT_HTTP_LOW_SPEED_LIMIT", "1").env("GIT_HTTP_LOW_SPEED_TIME", seconds);
         }
         let _spinner = report::spinner(format!("waiting for {self}"));
@@ -88,22 +95,28 @@ impl std::fmt::Display for Remote {
 
 /// The snapshot of a commit, fetched if the cache lacks it.
 pub fn snapshot(project: &Project, remote: &Remote, rev: ObjectId) -> Result<Snapshot> {
-    Snapshot::cached(project, &format!("git-{rev}"), |folder| {
-        if project.offline && !remote.is_local() {
-            bail!(not_cached(format_args!("commit {rev} of {remote}")));
+    let snapshot = Snapshot::cached(project, &format!("git-{rev}"), |folder| {
+        let origin = remote.origin();
+        kin::inherit(project, origin, folder)?;
+        if !team::get_commit(project, rev, folder) {
+            if project.offline && !remote.is_local() {
+                bail!(not_cached(format_args!("commit {rev} of {remote}")));
+            }
+            report::step("fetching", format_args!("{remote} at {rev:.8}"));
+            fetch_commit(&Git::new(folder)?, remote, rev, folder).with_context(|| {
+                fail(format!("cannot fetch commit {rev} from {remote}"))
+                    .hint("check the address, and that it has this commit")
+            })?;
         }
-        report::step("fetching", format_args!("{remote} at {rev:.8}"));
-        let git = Git::new(folder)?;
-        fetch_commit(&git, remote, rev, folder).with_context(|| {
-            fail(format!("cannot fetch commit {rev} from {remote}"))
-                .hint("check the address, and that it has this commit")
-        })?;
-        let store = Store::open(folder)?;
+        let (git, store) = (Git::new(folder)?, Store::open(folder)?);
         let (usage, small) = measure(project, &store, rev)?;
         usage.check(&project.manifest.limits)?;
         let pointers = lfs::find(&git, &store, rev, &small)?;
-        Ok(Contents { commit: rev.to_string(), empty_folders: Vec::new(), pointers, usage: Some(usage) })
-    })
+        let (commit, usage, origin) = (rev.to_string(), Some(usage), Some(origin));
+        Ok(Contents { commit, pointers, usage, origin, packs: kin::packs(folder), ..Contents::default() })
+    })?;
+    team::offer_commit(project, rev, &snapshot.folder);
+    Ok(snapshot)
 }
 
 /// What the commit's files take, and those that are small enough to be Git LFS pointers.
@@ -138,7 +151,7 @@ fn fetch_commit(git: &Git, remote: &Remote, rev: ObjectId, folder: &Path) -> Res
     for depth in depths {
         remote.fetch(&Git::new(&history)?, depth, &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?;
         if Store::open(&history)?.has(rev) {
-            crate::system::disk::write(&history.join("refs/pin"), format!("{rev}\n"))?;
+            disk::write(&history.join("refs/pin"), format!("{rev}\n"))?;
             let local = Remote { url: history.to_string_lossy().into_owned(), from_upstream: false };
             return local.fetch(git, &["--depth=1"], &["refs/pin:refs/pin"]);
         }

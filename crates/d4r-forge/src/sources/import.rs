@@ -78,7 +78,7 @@ pub(super) fn archive(
     };
     let id = import.pack.put(Kind::Commit, &commit.to_bytes())?;
     import.pack.finish(folder)?;
-    Ok(Contents { commit: id.to_string(), empty_folders, pointers: Vec::new(), usage: Some(import.usage) })
+    Ok(Contents { commit: id.to_string(), empty_folders, usage: Some(import.usage), ..Contents::default() })
 }
 
 /// Stores the files of `folder`, apart from any `.git`, in a new repository at `scratch`.

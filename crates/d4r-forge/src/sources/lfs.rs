@@ -9,7 +9,7 @@ use d4r_patch::{ObjectId, TreePath};
 use serde::{Deserialize, Serialize};
 
 use super::git::Remote;
-use super::{Snapshot, not_cached};
+use super::{Snapshot, not_cached, team};
 use crate::project::Project;
 use crate::project::cache::{Cache, Shelf};
 use crate::sources::store::{self, Store};
@@ -81,8 +81,20 @@ pub fn fetch(project: &Project, remote: &Remote, snapshot: &Snapshot) -> Result<
     snapshot.pointers.iter().for_each(|pointer| usage.see(pointer.size, pointer.path.as_bstr()));
     usage.check(&project.manifest.limits)?;
     let is_whole = |pointer: &Pointer, file: &Path| Sha256::of_file(file).is_ok_and(|found| found == pointer.sha256);
-    let missing = snapshot.pointers.iter().filter(|pointer| !is_whole(pointer, &pointer.in_cache(&project.cache)));
-    let missing: Vec<&Pointer> = missing.collect();
+    let from_team = |pointer: &Pointer| {
+        let get =
+            |file: &Path| team::get_file(project, pointer.sha256, file).then_some(()).context("the team lacks it");
+        project.cache.entry(Shelf::Lfs, &pointer.sha256.to_string(), |file| is_whole(pointer, file), get).is_ok()
+    };
+    let mut missing = Vec::new();
+    for pointer in &snapshot.pointers {
+        let file = pointer.in_cache(&project.cache);
+        if is_whole(pointer, &file) {
+            team::offer_file(project, pointer.sha256, &file);
+        } else if project.team_cache().is_none() || !from_team(pointer) {
+            missing.push(pointer);
+        }
+    }
     if missing.is_empty() {
         return Ok(());
     }

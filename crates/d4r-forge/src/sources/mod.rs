@@ -6,11 +6,13 @@ pub mod download;
 pub mod git;
 pub mod history;
 mod import;
+mod kin;
 pub mod lfs;
 pub mod limits;
 pub mod releases;
 mod sparse;
 pub mod store;
+mod team;
 pub mod versions;
 
 use std::fs;
@@ -27,8 +29,8 @@ use crate::manifest::Pin;
 use crate::project::Project;
 use crate::project::cache::Shelf;
 use crate::system::digest::Sha256;
-use crate::system::disk;
 use crate::system::error::{Failure, fail};
+use crate::system::{disk, report};
 
 /// One upstream commit with its files and no history: a bare repository in the cache that never changes.
 pub struct Snapshot {
@@ -47,7 +49,7 @@ pub struct Snapshot {
 }
 
 /// `snapshot.json`.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Contents {
     commit: String,
     empty_folders: Vec<Vec<u8>>,
@@ -55,24 +57,40 @@ struct Contents {
     /// Release 0.1.0 did not record it.
     #[serde(default)]
     usage: Option<limits::Usage>,
+    /// The hash of the address of the repository that a commit came from.
+    #[serde(default)]
+    origin: Option<Sha256>,
+    /// The packs that a commit is spread over.
+    #[serde(default)]
+    packs: Vec<String>,
 }
 
 impl Contents {
     fn read(folder: &Path) -> Result<Self> {
         Ok(serde_json::from_slice(&fs::read(folder.join("snapshot.json"))?)?)
     }
+
+    /// Checksums decide, and not whether an object can be read: that also fails when memory is short.
+    fn is_whole(folder: &Path) -> bool {
+        Self::read(folder).is_ok_and(|it| it.packs.is_empty() || it.packs == kin::packs(folder))
+            && store::packs_are_whole(folder) == Some(true)
+    }
 }
 
 impl Snapshot {
     /// The pin's snapshot, fetched if the cache lacks it.
     pub fn of(project: &Project, pin: &Pin) -> Result<Self> {
-        let (archive, subdir, exclude): (Box<dyn FnOnce() -> Result<PathBuf>>, _, _) = match pin {
+        let (archive, subdir, exclude): (Box<dyn Fn() -> Result<PathBuf>>, _, _) = match pin {
             Pin::Git(pin) => return git::snapshot(project, &git::Remote::new(project, &pin.url), pin.rev),
             Pin::Archive(pin) => {
                 (Box::new(|| download::fetch(project, &pin.urls, pin.sha256)), pin.subdir.as_deref(), &pin.exclude[..])
             }
             Pin::Crate(pin) => (Box::new(|| crates::fetch(project, pin)), None, &[][..]),
         };
+        if project.push_target().is_some() {
+            // The team gets the archive, as only that can be checked against the pin.
+            let _ = archive().inspect_err(|error| report::warn(format_args!("cannot push {pin}: {error:#}")));
+        }
         let identity = identity(pin);
         // The number changes when an archive is read otherwise, so that no earlier reading is served.
         Self::cached(project, &format!("archive2-{}", Sha256::of(&identity)), |folder| {
@@ -83,13 +101,11 @@ impl Snapshot {
 
     /// Opens the snapshot `name`, after `fill` has put its objects into an empty repository if it is missing.
     fn cached(project: &Project, name: &str, fill: impl FnOnce(&Path) -> Result<Contents>) -> Result<Self> {
-        // Checksums decide, and not whether an object can be read: that also fails when memory is short.
-        let whole = |folder: &Path| Contents::read(folder).is_ok() && store::packs_are_whole(folder) == Some(true);
-        let folder = project.cache.entry(Shelf::Snapshots, name, whole, |folder| {
+        let folder = project.cache.entry(Shelf::Snapshots, name, Contents::is_whole, |folder| {
             store::init_repository(folder, "\tbare = true\n")?;
             disk::write_json(&folder.join("snapshot.json"), &fill(folder)?)
         })?;
-        let Contents { commit, empty_folders, pointers, usage } = Contents::read(&folder)?;
+        let Contents { commit, empty_folders, pointers, usage, .. } = Contents::read(&folder)?;
         let snapshot = Self { empty_folders, pointers, ..Self::in_place(&folder, commit.parse()?)? };
         let usage = usage.map_or_else(|| git::measure(project, &snapshot.store, snapshot.id).map(|it| it.0), Ok)?;
         usage.check(&project.manifest.limits).map(|()| snapshot)

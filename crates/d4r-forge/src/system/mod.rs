@@ -3,6 +3,7 @@
 pub mod digest;
 pub mod disk;
 pub mod error;
+pub(crate) mod http;
 pub mod process;
 pub mod report;
 pub mod runs;

@@ -16,6 +16,7 @@ fn stand_in_for_downloads(machine: &Machine) {
     let file = machine.path("project/scripts/lib/tools.sh");
     let installers = r#"
         install_cyclonedx() { :; }
+        install_nginx() { :; }
         install_cuda() { :; }
         install_ockl() { :; }
         install_wine() { say "+ install_wine"; }

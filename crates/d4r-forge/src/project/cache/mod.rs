@@ -2,14 +2,28 @@
 //!
 //! A cache that cannot be written still serves. What it lacks then goes to a folder of the project.
 
+mod lease;
+mod place;
+mod remote;
+mod upkeep;
+
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
+use self::lease::Lease;
+pub use self::remote::{Remote, VARIABLE as REMOTE_VARIABLE};
+pub use self::upkeep::{Info, Pruned, ShelfInfo};
 use crate::system::disk::{self, At, Lock};
-use crate::system::error::fail;
+use crate::system::error::{fail, usage};
 use crate::system::report;
+
+/// Ends the name of an entry that lists what a key's results have read.
+pub const READS: &str = ".reads";
+/// The folder of temporary folders.
+const SCRATCH: &str = "scratch";
 
 /// The kinds of entry, each in a folder of its own.
 #[derive(Clone, Copy)]
@@ -27,6 +41,8 @@ pub enum Shelf {
 }
 
 impl Shelf {
+    const ALL: [Self; 5] = [Self::Downloads, Self::Snapshots, Self::Lfs, Self::History, Self::Builds];
+
     fn name(self) -> &'static str {
         ["downloads", "snapshots", "lfs", "history", "builds"][self as usize]
     }
@@ -40,25 +56,52 @@ pub struct Cache {
     builds: Option<PathBuf>,
     /// Takes new entries when the cache is read-only.
     spill: Option<PathBuf>,
+    lease: Arc<Lease>,
+    remote: Option<Arc<Remote>>,
+    /// Whether what is used is also uploaded to `remote`.
+    pushes: bool,
 }
 
 impl Cache {
-    /// `$D4R_FORGE_CACHE`, or else a folder in the user's cache folder.
+    /// `$D4R_FORGE_CACHE`, or else a folder in the user's cache folder; and the team's cache, if one is named.
     pub fn from_environment() -> Result<Self> {
         let chosen = std::env::var_os("D4R_FORGE_CACHE").filter(|path| !path.is_empty()).map(PathBuf::from);
         let root = chosen.or_else(|| Some(dirs::cache_dir()?.join("d4r-forge")));
         let root = root.context(fail("this user has no cache folder").hint("set D4R_FORGE_CACHE"))?;
-        Ok(Self::at(std::path::absolute(root)?))
+        Ok(Self { remote: Remote::from_environment().map(Arc::new), ..Self::at(std::path::absolute(root)?) })
     }
 
     /// The cache at an absolute path.
     pub fn at(root: PathBuf) -> Self {
-        Self { root, builds: None, spill: None }
+        Self { root, builds: None, spill: None, lease: Arc::default(), remote: None, pushes: false }
     }
 
-    /// The same downloads, with build results kept in `folder` instead.
+    /// The same downloads, with build results kept in `folder` instead, and none taken from the team.
     pub fn with_builds_in(self, folder: PathBuf) -> Self {
         Self { builds: Some(folder), ..self }
+    }
+
+    /// Whether results may come from the user's other projects, or from the team.
+    pub fn shares_results(&self) -> bool {
+        self.builds.is_none()
+    }
+
+    /// The same for a run that uploads what it uses to the team's cache.
+    pub fn pushing(self, offline: bool) -> Result<Self> {
+        let unset =
+            || usage("there is no cache to push to").hint(format!("set {REMOTE_VARIABLE} to a URL or a folder"));
+        let remote = self.remote.as_ref().with_context(unset)?;
+        ensure!(!offline || remote.is_local(), usage(format!("--offline forbids pushing to {remote}")));
+        remote.make();
+        Ok(Self { pushes: true, ..self })
+    }
+
+    pub(super) fn remote(&self) -> Option<&Remote> {
+        self.remote.as_deref()
+    }
+
+    pub(super) fn pushes(&self) -> bool {
+        self.pushes
     }
 
     /// The folder that holds everything.
@@ -71,10 +114,20 @@ impl Cache {
         Self { spill: Some(folder), ..self }
     }
 
+    fn top(&self) -> PathBuf {
+        self.root.join("v1")
+    }
+
+    /// Keeps `prune` from the entry that `name` lies in for as long as this process runs, and counts that as a use.
+    pub fn claim(&self, shelf: Shelf, name: &str) {
+        let entry = name.split('/').next().unwrap_or(name);
+        self.lease.claim(&self.top(), format!("{}/{entry}", shelf.name()));
+    }
+
     fn shared(&self, shelf: Shelf) -> PathBuf {
         match (shelf, &self.builds) {
             (Shelf::Builds, Some(folder)) => folder.clone(),
-            _ => self.root.join("v1").join(shelf.name()),
+            _ => self.top().join(shelf.name()),
         }
     }
 
@@ -87,8 +140,16 @@ impl Cache {
         }
     }
 
+    /// The name and the place of each entry, none of which is claimed.
+    pub fn list(&self, shelf: Shelf) -> Vec<(String, PathBuf)> {
+        let folders = self.spill.iter().map(|spill| spill.join(shelf.name())).chain([self.shared(shelf)]);
+        let paths = folders.flat_map(|folder| disk::children(&folder).unwrap_or_default());
+        paths.filter_map(|path| Some((path.file_name()?.to_str()?.to_owned(), path))).collect()
+    }
+
     /// Every place where an entry may be.
     pub fn places(&self, shelf: Shelf, name: &str) -> impl Iterator<Item = PathBuf> {
+        self.claim(shelf, name);
         let spilled = self.spill.as_ref().map(|spill| spill.join(shelf.name()).join(name));
         spilled.into_iter().chain([self.shared(shelf).join(name)])
     }
@@ -100,6 +161,7 @@ impl Cache {
 
     /// Where a new entry goes.
     pub fn new_path(&self, shelf: Shelf, name: &str) -> PathBuf {
+        self.claim(shelf, name.trim_start_matches(".locks/"));
         self.writable(self.shared(shelf), shelf.name()).join(name)
     }
 
@@ -144,13 +206,14 @@ impl Cache {
 
     /// A temporary folder on the file system that new entries go to.
     pub fn scratch(&self) -> Result<tempfile::TempDir> {
-        let folder = self.writable(self.root.join("v1/scratch"), "scratch");
+        self.lease.claim(&self.top(), SCRATCH.into());
+        let folder = self.writable(self.top().join(SCRATCH), SCRATCH);
         disk::make_folder(&folder)?;
         tempfile::tempdir_in(&folder).at("write to", &folder)
     }
 
     /// Removes every entry. Other files in the folder are not ours, and stay.
     pub fn clear(&self) -> Result<()> {
-        disk::remove(&self.root.join("v1"))
+        disk::remove(&self.top())
     }
 }
