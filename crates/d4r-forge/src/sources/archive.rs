@@ -76,6 +76,15 @@ fn is_tar_header(start: &[u8]) -> bool {
     &block[257..262] == b"ustar" || (stated.is_some() && stated == header.cksum().ok())
 }
 
+/// Whether these bytes start a tarball that says so: by its magic number, or by the label of `tar -V`, which has none.
+pub fn is_marked_tarball(start: &[u8]) -> bool {
+    start.get(257..262) == Some(b"ustar") || is_label(start)
+}
+
+fn is_label(start: &[u8]) -> bool {
+    is_tar_header(start) && start[156] == b'V'
+}
+
 /// Fails once it has given more than its allowance: the tar reader holds headers in memory, whatever their size.
 struct Rationed<'a, R> {
     inner: R,
@@ -91,7 +100,11 @@ impl<R: Read> Read for Rationed<'_, R> {
     }
 }
 
-fn read_tar(stream: impl Read, visit: &mut dyn FnMut(Member<'_>) -> Result<()>) -> Result<()> {
+fn read_tar(mut stream: impl Read, visit: &mut dyn FnMut(Member<'_>) -> Result<()>) -> Result<()> {
+    let mut first = Vec::new();
+    stream.by_ref().take(512).read_to_end(&mut first).context("the archive is damaged")?;
+    // A label is no member, and its size is blank, which the tar reader refuses.
+    let stream = if is_label(&first) { &[][..] } else { &first[..] }.chain(stream);
     let allowance = Cell::new(MOST_HEADER_BYTES);
     let mut archive = tar::Archive::new(Rationed { inner: stream, allowance: &allowance });
     for entry in archive.entries()? {
@@ -108,6 +121,7 @@ fn read_tar(stream: impl Read, visit: &mut dyn FnMut(Member<'_>) -> Result<()>) 
         let mut filled;
         let body = match kind {
             EntryType::XGlobalHeader => continue,
+            _ if kind.as_byte() == b'M' => bail!("this is a later volume of an archive that `tar -M` has split"),
             // GNU tar's `--incremental` writes `D`.
             _ if matches!(kind.as_byte(), b'5' | b'D') || (is_file && name.ends_with(b"/")) => Body::Folder,
             _ if is_file && sparse.is_some() => {

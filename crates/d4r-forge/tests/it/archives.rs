@@ -29,7 +29,12 @@ fn every_format_gives_the_same_tree() {
     let mut expected = sandbox.files("lib-1.0");
     expected.insert("a.txt".into(), lines("a").replace("a5", "five"));
     let makers = ["tar czf x lib-1.0", "tar cJf x lib-1.0", "tar cjf x ./lib-1.0", "tar --zstd -cf x lib-1.0"];
-    for make in makers.into_iter().chain(["tar cf x --format=pax -C lib-1.0 .", "zip -qry x.zip lib-1.0; mv x.zip x"]) {
+    let labelled = ["tar cf x -V label lib-1.0", "tar czf x -V label lib-1.0"];
+    for make in makers
+        .into_iter()
+        .chain(labelled)
+        .chain(["tar cf x --format=pax -C lib-1.0 .", "zip -qry x.zip lib-1.0; mv x.zip x"])
+    {
         sandbox.sh(".", make);
         sandbox.remove("p/build");
         pin(&sandbox, "x", "'../x'", "");

@@ -48,7 +48,7 @@ fn forbidden_files_are_found_inside_nested_archives() {
     sandbox.write("in/secret.key", "");
     sandbox.sh(
         "in",
-        "zip -q a.zip inner; tar -cJf b.tar.xz a.zip; tar --zstd -cf ../p/files/c.dat b.tar.xz
+        "zip -q a.zip inner; tar -V label -cJf b.tar.xz a.zip; tar --zstd -cf ../p/files/c.dat b.tar.xz
         bzip2 -c inner > ../p/files/d.bz2; gzip -c secret.key > ../p/files/secret.key.gz
         zip -qP word ../p/files/locked.zip inner; head -c 60 a.zip > ../p/files/cut.zip
         printf '7z\\274\\257\\047\\034' > ../p/files/e.7z",

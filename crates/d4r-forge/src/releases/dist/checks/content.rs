@@ -64,7 +64,7 @@ impl Container {
             [b'R', b'a', b'r', b'!', 0x1A, 7, ..] => Self::Unsupported("RAR"),
             [b'M', b'S', b'C', b'F', 0, 0, 0, 0, ..] => Self::Unsupported("cabinet"),
             [0x04, 0x22, 0x4D, 0x18, ..] => Self::Unsupported("LZ4"),
-            _ if start.get(257..262) == Some(b"ustar") => Self::Archive,
+            _ if archive::is_marked_tarball(start) => Self::Archive,
             _ => return None,
         })
     }
@@ -164,8 +164,7 @@ impl<'a> Scanner<'a> {
         let inner = Path::new(name).file_stem().unwrap_or_default().to_string_lossy();
         let mut start = Vec::new();
         stream.by_ref().take(512).read_to_end(&mut start)?;
-        let is_tarball = start.get(257..262) == Some(b"ustar");
-        let name = if is_tarball { name.to_owned() } else { format!("{name}/{inner}") };
+        let name = if archive::is_marked_tarball(&start) { name.to_owned() } else { format!("{name}/{inner}") };
         self.file(&name, &mut start.chain(stream), depth, progress).map(drop)
     }
 }
