@@ -202,10 +202,10 @@ impl Attempt<'_> {
             _ if self.builder.aim == Aim::Copy => Origin::SameBuild,
             _ => Origin::Leftovers,
         };
-        if let Some(path) = before.ignored(after).or(before.leftover().filter(|_| !visit.were_bare)) {
+        if let Some(path) = before.ignored(after).or(before.leftover().filter(|_| !visit.were_bare).as_deref()) {
             report::step(
                 "note:",
-                format_args!("{name} could read files that are not in its key, such as at {}", project.show(path)),
+                format_args!("{name} could read files that are not in its key, such as {}", project.show(path)),
             );
         }
         let new = after.products_since(before, project);

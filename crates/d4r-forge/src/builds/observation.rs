@@ -12,7 +12,7 @@ use super::surroundings::{Strays, Surroundings};
 use super::{inputs, mentions};
 use crate::manifest::{Component, Recipe};
 use crate::project::Project;
-use crate::trees::prepare::Tree;
+use crate::trees::prepare::{Survey, Tree};
 
 /// A component's inputs and its folders at one moment.
 pub struct Observation {
@@ -54,10 +54,9 @@ impl Observation {
         &self.trees
     }
 
-    /// One of the files that builds have left where the component can see them, or a tree that holds such.
-    pub fn leftover(&self) -> Option<&Path> {
-        let tree = self.trees.values().find(|survey| survey.has_leftovers).map(|survey| survey.root.as_path());
-        tree.or(self.strays.written.as_deref())
+    /// One of the files that builds have left where the component can see them.
+    pub fn leftover(&self) -> Option<PathBuf> {
+        self.trees.values().find_map(Survey::leftover).or_else(|| self.strays.written.clone())
     }
 
     /// A file beside the manifest that git ignores, if the component may have used it. With declared inputs, only one

@@ -43,7 +43,7 @@ fn a_result_that_cannot_be_built_from_clean_is_refused_or_marked() {
     sandbox.declare(&component("a", "cat by-hand.o", "source = 'up'"));
     sandbox.forge("prepare").ok();
     sandbox.write(&format!("{TREE}/by-hand.o"), "x");
-    sandbox.forge("build").ok().says(&["not in its key"]);
+    sandbox.forge("build").ok().says(&["not in its key, such as build/src/up/by-hand.o"]);
     sandbox.forge("dist").exits(1).says(&["cannot build a from clean", "by-hand.o", "--allow-dirty"]);
     sandbox.forge("dist --allow-dirty").ok();
     assert!(sandbox.read("p/dist/all/dist.json").contains("component a was not built from clean"));

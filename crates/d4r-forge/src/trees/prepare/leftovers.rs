@@ -107,6 +107,13 @@ impl Survey {
         Ok(())
     }
 
+    /// One of the leftovers: a file, or a folder that git ignores as a whole.
+    pub fn leftover(&self) -> Option<PathBuf> {
+        let path = self.products.iter().chain(&self.ignored).min();
+        let path = path.and_then(|path| disk::join(&self.root, path.trim_end_with(|c| c == '/')).ok());
+        self.has_leftovers.then(|| path.unwrap_or_else(|| self.root.clone()))
+    }
+
     /// The files that builds have made since `before`, and that git does not ignore.
     pub fn products_since(&self, before: &Self) -> Vec<Vec<u8>> {
         let earlier = BTreeSet::from_iter(&before.products);
