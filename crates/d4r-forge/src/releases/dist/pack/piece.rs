@@ -138,7 +138,7 @@ fn padding(member: &Member) -> Vec<u8> {
 }
 
 /// Compresses `input`, which follows `before` in its stream.
-fn deflate(before: &[u8], input: &[u8]) -> Result<Deflated> {
+pub(super) fn deflate(before: &[u8], input: &[u8]) -> Result<Deflated> {
     if input.is_empty() {
         return Ok(Deflated::default());
     }

@@ -147,3 +147,66 @@ impl Zip {
         self.file.flush()
     }
 }
+
+/// Each of the three limits of the old format is passed, and Info-ZIP's `unzip` reads the result.
+#[cfg(all(test, unix))]
+mod tests {
+    use std::path::Path;
+
+    use super::super::piece::deflate;
+    use super::*;
+
+    /// Writes an archive that starts with a hole of `lead` bytes, as a self-extractor's would with its program.
+    fn archive(lead: u64, fill: impl FnOnce(&mut Zip) -> io::Result<()>) -> tempfile::NamedTempFile {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut zip = Zip::new(BufWriter::new(file.reopen().unwrap()), 1_700_000_000);
+        zip.position = zip.file.seek(SeekFrom::Start(lead)).unwrap();
+        fill(&mut zip).and_then(|()| zip.finish()).unwrap();
+        file
+    }
+
+    fn add(zip: &mut Zip, name: &str) -> io::Result<()> {
+        zip.add_whole(name.into(), 0o644, &deflate(&[], name.as_bytes()).unwrap())
+    }
+
+    fn add_in_parts(zip: &mut Zip, name: &str, part: &[u8], count: u64) -> io::Result<()> {
+        let part = deflate(&[], part).unwrap();
+        zip.start(name.into(), 0o644, part.length * count)?;
+        (0..count).try_for_each(|_| zip.append(&part)).and_then(|()| zip.end())
+    }
+
+    /// It must not even warn: it mends some faults, and says so.
+    #[track_caller]
+    fn unzip(option: &str, archive: &Path) -> String {
+        let output = std::process::Command::new("unzip").arg(option).arg(archive).output().expect("run scripts/test");
+        assert!(output.status.success() && output.stderr.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[test]
+    fn unzip_reads_as_many_members_as_16_bits_can_count_and_more() {
+        let content = deflate(&[], b"x").unwrap();
+        for count in [0xFFFE, 0xFFFF, 0x1_0001] {
+            let file = archive(0, |zip| (0..count).try_for_each(|at| zip.add_whole(at.to_string(), 0o644, &content)));
+            assert!(unzip("-p", file.path()) == "x".repeat(count));
+            assert!(unzip("-Zt", file.path()).starts_with(&format!("{count} files")));
+        }
+    }
+
+    #[test]
+    fn unzip_reads_members_before_at_and_past_an_offset_of_4_gib() {
+        // The directory alone is past the limit; then one member; then all, from the very value that means ZIP64.
+        for lead in [(1 << 32) - 100, (1 << 32) - 20, (1 << 32) - 2, (1 << 32) - 1, 1 << 32] {
+            let file = archive(lead, |zip| add(zip, "first").and_then(|()| add_in_parts(zip, "second", b"-", 2)));
+            assert_eq!(unzip("-p", file.path()), "first--", "{lead:#x}");
+        }
+    }
+
+    #[test]
+    fn unzip_reads_a_member_of_more_than_4_gib() {
+        let file =
+            archive(0, |zip| add_in_parts(zip, "large", &vec![0; 1 << 20], 4097).and_then(|()| add(zip, "after")));
+        assert!(unzip("-tq", file.path()).starts_with("No errors detected"));
+        assert!(unzip("-Zt", file.path()).starts_with(&format!("2 files, {} bytes", (4097u64 << 20) + 5)));
+    }
+}
