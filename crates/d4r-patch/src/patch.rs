@@ -49,7 +49,12 @@ impl Patch {
 
     /// The first field of this name, in any case, among the headers or on a line of the message.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.headers(name).next()
+    }
+
+    /// Every such field, in order.
+    pub fn headers(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.headers.iter().filter(move |(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
     }
 
     /// Makes the patch delete every file that its hunks leave empty, as `patch -E` and so `dpkg-source` do.

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use super::memo::Memo;
 use super::recipe::{self, Site};
 use super::{cargo, environment};
-use crate::manifest::{Component, Recipe};
+use crate::manifest::{Component, Placeholder, Recipe};
 use crate::project::{Project, hidden};
 use crate::system::digest::Sha256;
 use crate::system::process::{self, Environment};
@@ -100,6 +100,18 @@ pub fn identify(site: &Site<'_>, epoch: i64, memo: &Memo) -> Result<BTreeMap<Str
         tools.insert(name, Tool { identity, version, is_certain });
     }
     Ok(tools)
+}
+
+/// What a tool prints for these arguments, in the component's folder and with its variables.
+pub fn ask(project: &Project, component: &Component, name: &str, arguments: &[&str]) -> Option<String> {
+    let (needs, mut component) = (BTreeMap::new(), component.clone());
+    component.env.retain(|_, value| !value.placeholders().any(|part| matches!(part, Placeholder::From(_))));
+    let site = Site::new(project, &component, &needs, 1);
+    let environment = site.environment(0);
+    let program = locate(name, environment::path(&environment), &site.folder())?;
+    let answer =
+        process::capture(&process::command(&program, arguments).dir(site.folder()).full_env(environment), name);
+    Some(String::from_utf8_lossy(&answer.ok()?).trim().to_owned())
 }
 
 /// A folder to ask in, as a script may ignore `--version` and do its work. It lies below the component's own where it

@@ -1,6 +1,7 @@
-//! Checks `[release]`, and the `license` and `exports` keys of the other tables.
+//! Checks `[release]`, and the keys of the other tables that only a release needs.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use globset::{GlobBuilder, GlobSetBuilder};
 use regex::bytes::{Regex, RegexBuilder};
@@ -8,6 +9,7 @@ use toml::Spanned;
 
 use super::check::{each, inner_path, name, reference};
 use super::diagnostic::{Checked, Problem};
+use super::package::Package;
 use super::raw::{self, Severity, Text, Texts};
 use super::release::{CodeObjects, Forbid, Globs, Rules};
 use crate::manifest::license::License;
@@ -20,9 +22,11 @@ pub(super) fn check(manifest: &raw::Manifest) -> Checked<Rules> {
     let exports = manifest.component.iter().map(|(name, component)| {
         Ok((name.get_ref().clone(), component.exports.iter().map(symbols).collect::<Checked<_>>()?))
     });
+    let packages = manifest.source.iter().map(|(name, source)| Ok((name.get_ref().clone(), package(source)?)));
     Ok(Rules {
         license: manifest.project.license.as_ref().map(license).transpose()?,
         source_licenses: licenses(&manifest.source, |source| &source.license)?,
+        packages: packages.collect::<Checked<_>>()?,
         component_licenses: licenses(&manifest.component, |component| &component.license)?,
         exports: exports.collect::<Checked<_>>()?,
         build_paths: raw.build_paths.unwrap_or(Severity::Warn),
@@ -31,6 +35,25 @@ pub(super) fn check(manifest: &raw::Manifest) -> Checked<Rules> {
         bundle_exclude: globs(&raw.bundle_exclude)?,
         forbid: raw.forbid.iter().map(forbid).collect::<Checked<_>>()?,
         code_objects: raw.code_objects.iter().map(|raw| code_objects(raw, manifest)).collect::<Checked<_>>()?,
+    })
+}
+
+fn package(source: &raw::Source) -> Checked<Package> {
+    fn parsed<T: FromStr<Err = &'static str>>(text: &Option<Text>, what: &str, like: &str) -> Checked<Option<T>> {
+        let parse = |text: &Text| {
+            let problem = |why| Problem::at(text, format!("this is not {what}: {why}"));
+            text.get_ref().trim().parse().map_err(|why| problem(why).hint(format!("write it like `{like}`")))
+        };
+        text.as_ref().map(parse).transpose()
+    }
+    let version = |text: &Text| match text.get_ref().trim() {
+        version if !version.is_empty() && !version.contains(char::is_control) => Ok(version.to_owned()),
+        _ => Err(Problem::at(text, "`version` must not be empty or hold a control character")),
+    };
+    Ok(Package {
+        version: source.version.as_ref().map(version).transpose()?,
+        purl: parsed(&source.purl, "a package URL", "pkg:deb/debian/zlib")?,
+        cpe: parsed(&source.cpe, "a CPE", "cpe:2.3:a:zlib:zlib")?,
     })
 }
 

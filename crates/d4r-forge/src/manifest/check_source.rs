@@ -23,7 +23,6 @@ pub(super) fn check(owner: &Text, raw: &raw::Source) -> Checked<Source> {
         key("track-git", &raw.track_git),
         key("track-from", &raw.track_from),
         key("tag", &raw.tag),
-        key("version", &raw.version),
         key("registry", &raw.registry),
     ];
     let optional = |text: &Option<Text>| text.as_ref().map(argument).transpose();
@@ -56,7 +55,7 @@ pub(super) fn check(owner: &Text, raw: &raw::Source) -> Checked<Source> {
             tracked: optional(&raw.track_git)?.map(|url| Tracked { url, branch, from }),
         })
     } else if let Some(crate_name) = &raw.crate_name {
-        only(&keys, &["crate", "version", "sha256", "registry"], "a crate source")?;
+        only(&keys, &["crate", "sha256", "registry"], "a crate source")?;
         let version = required(&raw.version, "version", owner, "pin one, such as `version = \"1.2.3\"`")?;
         if cargo_metadata::semver::Version::parse(version.get_ref()).is_err() {
             return Err(Problem::at(version, "`version` must be one exact version").hint("write it as in Cargo.lock"));

@@ -9,6 +9,7 @@ mod extends;
 pub(crate) mod glob;
 pub mod license;
 mod lists;
+pub mod package;
 pub mod raw;
 pub mod release;
 mod repin;

@@ -85,7 +85,7 @@ pub struct Source {
     /// A published crate's name.
     #[serde(rename = "crate")]
     pub crate_name: Option<Text>,
-    /// The crate's exact version.
+    /// A crate's exact version. For another source, its version in the SBOM. Default: the one in `tag`.
     pub version: Option<Text>,
     /// A registry from cargo's configuration.
     pub registry: Option<Text>,
@@ -101,6 +101,10 @@ pub struct Source {
     pub overlay: Option<Text>,
     /// Its licence, as an SPDX expression. Default: what its `Cargo.toml` or its licence files say.
     pub license: Option<Text>,
+    /// Its package URL in the SBOM, such as `pkg:deb/debian/zlib`. The version is added if it has none.
+    pub purl: Option<Text>,
+    /// Its CPE in the SBOM, such as `cpe:2.3:a:zlib:zlib`. The version is added if it has none.
+    pub cpe: Option<Text>,
     /// The lines of context in the patches that the forge writes. With 0, blob ids guard them. Default: 3.
     pub context: Option<u16>,
 }

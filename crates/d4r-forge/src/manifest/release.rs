@@ -7,17 +7,20 @@ use std::collections::BTreeMap;
 use globset::GlobSet;
 use regex::bytes::Regex;
 
+use super::package::Package;
 use super::raw::Severity;
 use crate::manifest::license::License;
 use crate::system::digest::Sha256;
 
-/// `[release]`, and the `license` and `exports` keys of the other tables.
+/// `[release]`, and the keys of the other tables that only a release needs.
 #[derive(Clone, Debug)]
 pub struct Rules {
     /// The project's licence.
     pub license: Option<License>,
     /// The licences that sources declare.
     pub source_licenses: BTreeMap<String, License>,
+    /// What each source states of itself, for scanners.
+    pub packages: BTreeMap<String, Package>,
     /// The licences that components declare.
     pub component_licenses: BTreeMap<String, License>,
     /// For each component, its libraries and the symbols that they must export.

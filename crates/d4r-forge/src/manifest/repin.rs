@@ -1,4 +1,4 @@
-//! Moves a pin in the manifest's text. Only the values change: comments, layout and line ends stay.
+//! Moves a pin in the manifest's text. Only what describes the pin changes: comments, layout and line ends stay.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
+use super::package::{Cpe, Purl};
 use super::{Pin, Source};
 
 type Keys = BTreeMap<Spanned<String>, Spanned<Value>>;
@@ -19,14 +20,33 @@ struct Sources {
 /// The manifest with the source `name` at `pin`, which is of the same kind as its present one. The source loses its
 /// `tag` if that moves it.
 pub fn repin(bytes: &[u8], name: &str, pin: &Pin) -> Result<Vec<u8>> {
-    let moved = edit(bytes, name, |keys, _| values(keys, pin))?;
-    if moved == bytes { Ok(moved) } else { edit(&moved, name, |keys, text| Vec::from_iter(tag(keys, text, None))) }
+    let moved = with_pin(bytes, name, pin)?;
+    if moved == bytes {
+        Ok(moved)
+    } else {
+        edit(&moved, name, |keys, text| Vec::from_iter(note(keys, text, "tag", None)))
+    }
 }
 
 /// The manifest with the pin and the tag of `new`.
 pub fn repin_source(bytes: &[u8], new: &Source) -> Result<Vec<u8>> {
-    edit(bytes, &new.name, |keys, text| {
-        values(keys, &new.pin).into_iter().chain(tag(keys, text, new.tag.as_deref())).collect()
+    let moved = with_pin(bytes, &new.name, &new.pin)?;
+    edit(&moved, &new.name, |keys, text| Vec::from_iter(note(keys, text, "tag", new.tag.as_deref())))
+}
+
+/// A version that the source states is the old pin's, and would mislead scanners. So a move takes it away.
+fn with_pin(bytes: &[u8], name: &str, pin: &Pin) -> Result<Vec<u8>> {
+    let moved = edit(bytes, name, |keys, _| values(keys, pin))?;
+    if moved == bytes {
+        return Ok(moved);
+    }
+    edit(&moved, name, |keys, text| {
+        let stated = |key: &str| Some(keys.get(key)?.get_ref().as_str()?.trim());
+        let purl = stated("purl").and_then(|it| Some(it.parse::<Purl>().ok()?.without_version()?.to_string()));
+        let cpe = stated("cpe").and_then(|it| Some(it.parse::<Cpe>().ok()?.without_version()?.to_string()));
+        let names = [("purl", purl), ("cpe", cpe)].into_iter();
+        let version = note(keys, text, "version", None).filter(|_| !matches!(pin, Pin::Crate(_)));
+        names.filter_map(|(key, new)| note(keys, text, key, Some(&new?))).chain(version).collect()
     })
 }
 
@@ -63,9 +83,9 @@ fn values(keys: &Keys, pin: &Pin) -> Vec<Edit> {
     edits.into_iter().flatten().collect()
 }
 
-/// Sets, adds or removes `tag`. A new one follows the pin, and is written as that is: in a table, with a dotted key
-/// or inline.
-fn tag(keys: &Keys, text: &str, new: Option<&str>) -> Option<Edit> {
+/// Sets, adds or removes a key that describes the pin. A new one follows the pin, and is written as that is: in a
+/// table, with a dotted key or inline.
+fn note(keys: &Keys, text: &str, name: &str, new: Option<&str>) -> Option<Edit> {
     let line_start = |at: usize| text[..at].rfind('\n').map_or(0, |end| end + 1);
     let line_end = |at: usize| text[at..].find(['\r', '\n']).map_or(text.len(), |length| at + length);
     // `source.up.` in `source.up.rev = …`.
@@ -77,7 +97,7 @@ fn tag(keys: &Keys, text: &str, new: Option<&str>) -> Option<Edit> {
         |value: &Spanned<Value>| text[value.span().end..].trim_start_matches([' ', '\t']).starts_with(',');
     let is_inline =
         |value: &Spanned<Value>| comma_after(value) || text[value.span().end..].trim_start().starts_with('}');
-    match (keys.get_key_value("tag"), new.map(Value::from)) {
+    match (keys.get_key_value(name), new.map(Value::from)) {
         (Some((_, old)), Some(new)) => (*old.get_ref() != new).then(|| (old.span(), new.to_string())),
         (Some((key, old)), None) => {
             let (start, end) = (key_start(key), old.span().end);
@@ -99,7 +119,7 @@ fn tag(keys: &Keys, text: &str, new: Option<&str>) -> Option<Edit> {
                 true => (pin.span().end, ","),
                 false => (line_end(pin.span().end), if text.contains("\r\n") { "\r\n" } else { "\n" }),
             };
-            Some((at..at, format!("{separator}{lead}tag = {new}")))
+            Some((at..at, format!("{separator}{lead}{name} = {new}")))
         }
         (None, None) => None,
     }

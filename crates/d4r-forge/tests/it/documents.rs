@@ -22,7 +22,7 @@ pub fn validate_sbom(sbom: &Value) -> Result<(), String> {
     schemas.validate(sbom, schema).map_err(|error| format!("{error:#}"))
 }
 
-fn entry<'a>(list: &'a Value, key: &str, value: &str) -> &'a Value {
+pub fn entry<'a>(list: &'a Value, key: &str, value: &str) -> &'a Value {
     let found = list.as_array().unwrap().iter().find(|entry| entry[key] == value);
     found.unwrap_or_else(|| panic!("no {value} in {list:#}"))
 }
@@ -107,7 +107,7 @@ fn the_crates_are_those_that_the_build_uses() {
     assert_eq!(used["hashes"][0]["content"], "ab".repeat(32));
     assert_eq!(entry(&sbom["dependencies"], "ref", "crate:app@1.0.0")["dependsOn"], json!(["crate:used@1.0.0"]));
     let licenses = sandbox.read("p/dist/all/THIRD-PARTY-LICENSES.txt");
-    assert!(licenses.contains("The terms of used.") && !licenses.contains("tested"), "{licenses}");
+    assert!(licenses.contains("The terms of used.") && !licenses.contains("crate tested"), "{licenses}");
     let bundled = sandbox.sh(".", &format!("tar -tf {BUNDLE}"));
     for file in ["crates/used-1.0.0/src/lib.rs", "project/app/src/main.rs", "project/Cargo.lock"] {
         assert!(bundled.contains(file), "{bundled}");

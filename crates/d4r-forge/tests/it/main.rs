@@ -35,6 +35,7 @@ mod releases;
 mod repair;
 mod reproduce;
 mod rewritten;
+mod scanners;
 mod server;
 mod shorthand;
 mod stops;

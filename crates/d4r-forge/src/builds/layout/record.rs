@@ -229,6 +229,25 @@ impl DistRecord {
 }
 
 impl PinRecord {
+    /// The record of a pin.
+    pub fn of(pin: &Pin) -> Self {
+        match pin.clone() {
+            Pin::Git(pin) => Self::Git {
+                git: without_credentials(&pin.url),
+                rev: pin.rev.to_string(),
+                submodules: pin.submodules,
+                lfs: pin.lfs,
+            },
+            Pin::Archive(pin) => Self::Archive {
+                url: pin.urls.iter().map(|url| without_credentials(url)).collect(),
+                sha256: pin.sha256,
+                subdir: pin.subdir,
+                exclude: pin.exclude,
+            },
+            Pin::Crate(pin) => Self::Crate { name: pin.name, version: pin.version, sha256: pin.sha256 },
+        }
+    }
+
     /// The commit, the crate's version, or the archive's hash.
     pub fn version(&self) -> String {
         match self {
@@ -255,21 +274,6 @@ pub fn crate_url(name: &str, version: &str) -> String {
 
 impl SourceRecord {
     fn new(source: &Source, survey: &Survey) -> Self {
-        let pin = match source.pin.clone() {
-            Pin::Git(pin) => PinRecord::Git {
-                git: without_credentials(&pin.url),
-                rev: pin.rev.to_string(),
-                submodules: pin.submodules,
-                lfs: pin.lfs,
-            },
-            Pin::Archive(pin) => PinRecord::Archive {
-                url: pin.urls.iter().map(|url| without_credentials(url)).collect(),
-                sha256: pin.sha256,
-                subdir: pin.subdir,
-                exclude: pin.exclude,
-            },
-            Pin::Crate(pin) => PinRecord::Crate { name: pin.name, version: pin.version, sha256: pin.sha256 },
-        };
         let inputs = |files: &[(String, Sha256)]| {
             files.iter().map(|(file, sha256)| InputRecord { file: file.clone(), sha256: *sha256 }).collect()
         };
@@ -277,7 +281,7 @@ impl SourceRecord {
         let (patches, overlay) = (inputs(&record.inputs.patches), inputs(&record.inputs.overlay));
         Self {
             name: source.name.clone(),
-            pin,
+            pin: PinRecord::of(&source.pin),
             commit: record.head().to_owned(),
             patches,
             left_out: record.left_out.clone(),

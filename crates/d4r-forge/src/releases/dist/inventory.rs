@@ -7,6 +7,9 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use super::crates::{self, Crate};
+use super::fixes::{self, Fixes};
+use super::identity::Identity;
+use super::runtimes::{self, Runtime};
 use crate::builds::layout::{DistRecord, SourceRecord};
 use crate::manifest::Recipe;
 use crate::manifest::license::License;
@@ -23,23 +26,27 @@ pub struct Upstream {
     /// The licence files of its root and of its submodules, below the prepared tree.
     pub license_files: Vec<PathBuf>,
     pub root: PathBuf,
+    pub identity: Identity,
+    pub fixes: Fixes,
 }
 
-/// The sources and crates of a dist.
+/// The sources, crates and compilers' libraries of a dist.
 pub struct Inventory {
     pub upstreams: BTreeMap<String, Upstream>,
     /// By `NAME@VERSION`.
     pub crates: BTreeMap<String, Crate>,
     /// For each cargo component, the crates that it builds.
     pub roots: BTreeMap<String, BTreeSet<String>>,
+    pub runtimes: Vec<Runtime>,
 }
 
 impl Inventory {
     /// Looks at the prepared trees, and asks cargo.
     pub fn take(project: &Project, record: &DistRecord) -> Result<Self> {
-        let upstream = |source: &SourceRecord| Ok((source.name.clone(), Upstream::read(project, &source.name)?));
+        let upstream = |source: &SourceRecord| Ok((source.name.clone(), Upstream::read(project, source)?));
         let upstreams = record.sources.iter().map(upstream).collect::<Result<_>>()?;
-        let mut inventory = Self { upstreams, crates: BTreeMap::new(), roots: BTreeMap::new() };
+        let runtimes = runtimes::of(project, record)?;
+        let mut inventory = Self { upstreams, runtimes, crates: BTreeMap::new(), roots: BTreeMap::new() };
         for component in record.components.iter().filter_map(|built| project.manifest.components.get(&built.name)) {
             if let Recipe::Cargo(recipe) = &component.recipe {
                 let folder = component.source.as_ref().map_or_else(|| project.root.clone(), |name| project.tree(name));
@@ -65,8 +72,8 @@ impl Inventory {
 }
 
 impl Upstream {
-    fn read(project: &Project, name: &str) -> Result<Self> {
-        let root = project.tree(name);
+    fn read(project: &Project, source: &SourceRecord) -> Result<Self> {
+        let (name, root) = (&source.name, project.tree(&source.name));
         let Some(tree) = Record::load(&Record::path(&root))? else {
             bail!(
                 fail(format!("the licence of {name} is in its tree, which is not prepared"))
@@ -83,7 +90,9 @@ impl Upstream {
             Some(declared) => Some(declared.clone()),
             None => stated_license(&root)?,
         };
-        Ok(Self { tree, license, license_files: all, root })
+        let fixes =
+            fixes::of(project, source).with_context(|| format!("cannot tell what the patches of {name} fix"))?;
+        Ok(Self { tree, license, license_files: all, root, identity: Identity::of(project, source), fixes })
     }
 }
 

@@ -7,10 +7,13 @@ pub mod binary;
 mod bundle;
 mod checks;
 mod crates;
+mod fixes;
+mod identity;
 mod inventory;
 mod notices;
 mod pack;
 mod provenance;
+mod runtimes;
 mod sbom;
 pub mod sign;
 

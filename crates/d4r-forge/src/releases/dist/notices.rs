@@ -1,4 +1,4 @@
-//! The licence texts of a dist's sources and crates, in one file. A text that several share appears once.
+//! The licence texts of a dist's sources, crates and compilers' libraries, in one file. A text that several share appears once.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,17 +22,26 @@ struct Notices {
 }
 
 impl Notices {
-    fn add(&mut self, owner: String, license: Option<&License>, root: &Path, files: &[PathBuf]) -> Result<()> {
-        let license = license.map_or(if files.is_empty() { "unknown" } else { "see its text" }, |it| &it.expression);
+    fn add_files(&mut self, owner: String, license: Option<&License>, root: &Path, files: &[PathBuf]) -> Result<()> {
+        let read = |file: &PathBuf| {
+            let name = if file.starts_with(root) { disk::relative(root, file) } else { super::file_name(file).into() };
+            Ok((name.as_bstr().to_string(), std::fs::read(file).at("read", file)?))
+        };
+        let files = files.iter().map(read).collect::<Result<Vec<_>>>()?;
+        self.add(owner, license.map(|license| license.expression.as_str()), &files);
+        Ok(())
+    }
+
+    fn add(&mut self, owner: String, license: Option<&str>, files: &[(String, Vec<u8>)]) {
+        let license = license.unwrap_or(if files.is_empty() { "unknown" } else { "see its text" });
         let remark = if files.is_empty() { " (it comes with no licence text)" } else { "" };
         self.index.push(format!("  {owner}: {license}{remark}\n"));
-        for file in files {
-            let text = std::fs::read(file).at("read", file)?.to_str_lossy().replace("\r\n", "\n");
-            let name = if file.starts_with(root) { disk::relative(root, file) } else { super::file_name(file).into() };
-            self.texts.entry(text.trim_end().into()).or_default().push(format!("{owner}, {}", name.as_bstr()));
+        for (name, bytes) in files {
+            let text = bytes.to_str_lossy().replace("\r\n", "\n");
+            let text = text.trim_end().trim_start_matches('\n');
+            self.texts.entry(text.into()).or_default().push(format!("{owner}, {name}"));
         }
         self.without_text.extend(files.is_empty().then_some(owner));
-        Ok(())
     }
 }
 
@@ -40,12 +49,25 @@ impl Notices {
 pub fn write(record: &DistRecord, inventory: &Inventory) -> Result<Option<Vec<u8>>> {
     let mut notices = Notices::default();
     for (name, upstream) in &inventory.upstreams {
-        notices.add(format!("source {name}"), upstream.license.as_ref(), &upstream.root, &upstream.license_files)?;
+        notices.add_files(
+            format!("source {name}"),
+            upstream.license.as_ref(),
+            &upstream.root,
+            &upstream.license_files,
+        )?;
     }
     for each in inventory.crates.values().filter(|each| each.origin.is_some()) {
         let mut files = license_files(&each.folder)?;
         files.extend(each.license_file.clone().filter(|file| file.is_file() && !files.contains(file)));
-        notices.add(format!("crate {} {}", each.name, each.version), each.license.as_ref(), &each.folder, &files)?;
+        notices.add_files(
+            format!("crate {} {}", each.name, each.version),
+            each.license.as_ref(),
+            &each.folder,
+            &files,
+        )?;
+    }
+    for runtime in &inventory.runtimes {
+        notices.add(runtime.name.into(), runtime.license, &runtime.texts);
     }
     if !notices.without_text.is_empty() {
         report::warn(format_args!("there is no licence text in {}", report::some_of(&notices.without_text, 6, ", ")));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::crates::Crate;
-use super::inventory::Inventory;
+use super::inventory::{Inventory, Upstream};
 use crate::builds::layout::{DistRecord, InputRecord, PinRecord, SourceRecord, crate_url};
 use crate::manifest::license::License;
 use crate::project::Project;
@@ -31,7 +31,7 @@ pub fn write(project: &Project, record: &DistRecord, inventory: &Inventory) -> V
         graph.entry("project".into()).or_default().push(reference);
     }
     for source in &record.sources {
-        components.push(upstream(source, inventory.upstreams[&source.name].license.as_ref()));
+        components.push(upstream(source, &inventory.upstreams[&source.name]));
         graph.insert(format!("source:{}", source.name), Vec::new());
     }
     for (key, each) in &inventory.crates {
@@ -51,6 +51,7 @@ pub fn write(project: &Project, record: &DistRecord, inventory: &Inventory) -> V
             },
         },
         "components": components,
+        "vulnerabilities": vulnerabilities(inventory),
         "dependencies": Vec::from_iter(graph.iter().map(|(from, to)| json!({"ref": from, "dependsOn": to}))),
     });
     drop_nulls(&mut document);
@@ -88,25 +89,54 @@ pub fn uri(place: &str) -> String {
 }
 
 /// A source as we build it. Its pedigree holds the upstream as that was published, and our patches.
-fn upstream(source: &SourceRecord, license: Option<&License>) -> Value {
-    let (origin, version) = (uri(&source.pin.origin()), source.pin.version());
-    let (name, purl, link, sha256) = match &source.pin {
-        PinRecord::Git { .. } => (&source.name, None, Some("vcs"), None),
-        PinRecord::Archive { sha256, .. } => (&source.name, None, Some("distribution"), Some(*sha256)),
-        PinRecord::Crate { name, sha256, .. } => (name, Some(&origin), None, Some(*sha256)),
+fn upstream(source: &SourceRecord, Upstream { license, identity, fixes, .. }: &Upstream) -> Value {
+    let origin = uri(&source.pin.origin());
+    let (name, link, sha256, commit) = match &source.pin {
+        PinRecord::Git { rev, .. } => (&source.name, Some("vcs"), None, Some(rev)),
+        PinRecord::Archive { sha256, .. } => (&source.name, Some("distribution"), Some(*sha256), None),
+        PinRecord::Crate { name, sha256, .. } => (name, None, Some(*sha256), None),
     };
     let published = json!({
-        "type": "library", "name": name, "version": version, "purl": purl, "hashes": sha256.map(hashes),
-        "licenses": licenses(license), "externalReferences": link.map(|kind| json!([{"type": kind, "url": origin}])),
+        "type": "library", "name": name, "version": identity.version, "hashes": sha256.map(hashes),
+        "purl": identity.purl.to_string(), "cpe": identity.cpe.as_ref().map(ToString::to_string),
+        "licenses": licenses(license.as_ref()),
+        "externalReferences": link.map(|kind| json!([{"type": kind, "url": origin}])),
     });
-    let patches = source.patches.iter().map(|patch| json!({"type": "unofficial", "diff": {"url": uri(&patch.file)}}));
+    let patches = source.patches.iter().map(|patch| {
+        let issue = |id: &String| json!({"type": "security", "id": id, "source": database(id)});
+        let resolves = fixes.get(&patch.file).filter(|ids| !ids.is_empty());
+        let resolves = resolves.map(|ids| Value::from_iter(ids.iter().map(issue)));
+        json!({"type": "unofficial", "diff": {"url": uri(&patch.file)}, "resolves": resolves})
+    });
     let listed = |kind, file: &InputRecord| property(kind, &format!("{}  {}", file.sha256, file.file));
     let properties = source.patches.iter().map(|patch| listed("patch", patch));
     let mut component = published.clone();
     component["bom-ref"] = format!("source:{}", source.name).into();
-    component["properties"] = properties.chain(source.overlay.iter().map(|file| listed("overlay", file))).collect();
+    let properties = properties.chain(source.overlay.iter().map(|file| listed("overlay", file)));
+    component["properties"] = properties.chain(commit.map(|commit| property("commit", commit))).collect();
     component["pedigree"] = json!({"ancestors": [published], "patches": Vec::from_iter(patches)});
     component
+}
+
+fn database(cve: &str) -> Value {
+    json!({"name": "NVD", "url": format!("https://nvd.nist.gov/vuln/detail/{cve}")})
+}
+
+/// The statements (VEX) by which a scanner drops what a patch has fixed. One source's fix says nothing of another.
+fn vulnerabilities(inventory: &Inventory) -> Option<Vec<Value>> {
+    let mut patches = BTreeMap::<(&String, &String), Vec<&str>>::new();
+    for (name, upstream) in &inventory.upstreams {
+        for (file, ids) in &upstream.fixes {
+            ids.iter().for_each(|id| patches.entry((id, name)).or_default().push(file));
+        }
+    }
+    let statement = |((id, name), files): ((&String, &String), Vec<&str>)| {
+        json!({
+            "id": id, "source": database(id), "affects": [{"ref": format!("source:{name}")}],
+            "analysis": {"state": "resolved_with_pedigree", "detail": format!("Fixed by {}", files.join(", "))},
+        })
+    };
+    Some(Vec::from_iter(patches.into_iter().map(statement))).filter(|statements| !statements.is_empty())
 }
 
 fn library(key: &str, each: &Crate) -> Value {
