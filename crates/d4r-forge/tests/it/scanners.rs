@@ -58,6 +58,11 @@ fn a_source_is_named_as_it_states_or_else_by_its_tag_and_its_address() {
             ["1.3+dfsg", "pkg:deb/debian/zlib@1.3%2Bdfsg?arch=source", r"cpe:2.3:a:*:s6:1.3\+dfsg"],
         ),
         (git("../up"), "purl = 'pkg:npm/b@3'\ncpe = 'cpe:/a:a:b:3'", ["REV", "pkg:npm/b@3", "cpe:/a:a:b:3"]),
+        (
+            tar("https://github.com/a/b/archive/rocm-7.2.0.tar"),
+            "",
+            ["7.2.0", "pkg:github/a/b@rocm-7.2.0", "cpe:2.3:a:*:s8:7.2.0"],
+        ),
     ];
     let tables = cases.iter().enumerate().map(|(at, (pin, rest, _))| format!("[source.s{at}]\n{pin}\n{rest}\n"));
     sandbox.manifest(&String::from_iter(tables));

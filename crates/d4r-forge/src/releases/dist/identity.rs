@@ -19,6 +19,9 @@ impl Identity {
         let source = project.manifest.sources.get(&built.name).filter(|it| PinRecord::of(&it.pin) == built.pin);
         let stated = source.and_then(|source| project.manifest.release.packages.get(&source.name));
         let Package { version, purl, cpe } = stated.cloned().unwrap_or_default();
+        // The folders of one archive are of one release, which only one of them need name.
+        let kin = project.manifest.sources.values().filter(|other| source.is_some_and(|it| it.shares_archive(other)));
+        let source = source.into_iter().chain(kin).find(|it| it.tag().is_some()).or(source);
         let (tag, commit, product, platform) = match &built.pin {
             PinRecord::Git { rev, .. } => (source.and_then(Source::tag), Some(rev.as_str()), &built.name, None),
             PinRecord::Archive { .. } => (source.and_then(Source::tag), None, &built.name, None),
