@@ -8,7 +8,7 @@ use anyhow::Result;
 use d4r_patch::{File, Mode};
 use serde::{Deserialize, Serialize};
 
-use super::moves::Move;
+use super::moves::{Move, is_mishap};
 use crate::builds::{self, Assessor};
 use crate::manifest::{self, Component, MANIFEST, Pin, Source};
 use crate::project::Project;
@@ -47,8 +47,18 @@ impl Copy<'_> {
 
     /// Waits for what an earlier run has left running, and takes all changes out of the copy's trees. Those that no
     /// build or command made are a person's, and go to the project's `build/saved`.
+    /// A damaged copy is removed.
     pub fn tidy(&self) -> Result<()> {
-        let Some(Listing { root, .. }) = self.listing() else { return Ok(()) };
+        match self.listing().map(|listing| self.save_work(&listing.root)) {
+            Some(Err(error)) if !is_mishap(&error) => {
+                report::warn(format_args!("{} is damaged, and is made again: {error:#}", self.folder.display()));
+                self.remove()
+            }
+            saved => saved.unwrap_or_else(|| self.remove()),
+        }
+    }
+
+    fn save_work(&self, root: &Path) -> Result<()> {
         let copy = Project { root: self.folder.join(root), ..self.project.clone() };
         let _lock = copy.enter()?;
         for tree in disk::children(&copy.build("src"))? {

@@ -1,6 +1,7 @@
 //! A source's move to another revision, with its series carried along in memory.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -62,6 +63,16 @@ impl Obstacle {
 
 /// What is found out about a revision. An error around it says nothing about the revision.
 pub(super) type Verdict<T = ()> = std::result::Result<T, Obstacle>;
+
+/// Whether the machine is at fault, and not what was built.
+pub(super) fn is_mishap(error: &anyhow::Error) -> bool {
+    let is_io = |cause: &(dyn std::error::Error + 'static)| {
+        cause.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() != ErrorKind::NotFound)
+    };
+    let text = format!("{error:#}");
+    error.chain().any(is_io)
+        || ["No space left on device", "signal: 9 ", "keeper was killed"].iter().any(|it| text.contains(it))
+}
 
 /// A source at another revision, with the sources that share its archive.
 pub(super) struct Move {

@@ -5,6 +5,7 @@ use crate::series::audit::markdown::{escape, fenced};
 use crate::system::report::{count, plain, some_of};
 
 const MOST_COMMITS: usize = 50;
+const MOST_RELEASES: usize = 10;
 
 /// A part of the text. None holds markup, so upstream's words can stay text in every form.
 enum Block {
@@ -12,6 +13,13 @@ enum Block {
     Paragraph(String),
     List(Vec<String>),
     Code(String),
+}
+
+impl Block {
+    /// A list of the first `most` items.
+    fn some_of(items: impl IntoIterator<Item = impl std::fmt::Display>, most: usize) -> Self {
+        Self::List(some_of(items, most, "\n").lines().map(String::from).collect())
+    }
 }
 
 impl SourceReport {
@@ -44,8 +52,7 @@ impl SourceReport {
             let commits = Some(upstream.commits.len()).filter(|it| *it > 0).map(|it| count(it, "commit") + ", ");
             let size = format!("{}{} changed.", commits.unwrap_or_default(), count(upstream.files, "file"));
             blocks.extend([Block::Heading(3, "Upstream's changes".into()), Block::Paragraph(size)]);
-            blocks
-                .push(Block::List(some_of(&upstream.commits, MOST_COMMITS, "\n").lines().map(String::from).collect()));
+            blocks.push(Block::some_of(&upstream.commits, MOST_COMMITS));
             let news = |file| [Block::Paragraph(format!("New in {file}:")), Block::Code(upstream.news.clone())];
             blocks.extend(upstream.news_file.iter().flat_map(news));
         }
@@ -67,7 +74,7 @@ impl SourceReport {
             blocks.extend([Block::Heading(3, format!("What blocks {release}")), Block::Paragraph(cause)]);
             blocks.push(Block::Code(obstacle.details.clone()));
             let later = later.iter().map(|it| format!("{} is blocked too: {}", it.release, it.obstacle.summary));
-            blocks.push(Block::List(later.collect()));
+            blocks.push(Block::some_of(later, MOST_RELEASES));
         }
         blocks
     }

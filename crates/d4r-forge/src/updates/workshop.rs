@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::time::Duration;
@@ -11,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::copy::Copy;
-use super::moves::{self, Cause, Move, Obstacle, Verdict};
+use super::moves::{self, Cause, Move, Obstacle, Verdict, is_mishap};
 use crate::builds::{self, Assessor};
 use crate::manifest::{Component, Pin, Profile, Source};
 use crate::project::cache::Shelf;
@@ -84,16 +83,6 @@ pub fn remove_workshop(project: &Project) -> Result<()> {
     };
     let copy = Copy { project, folder: folder.join("copy") };
     copy.tidy().and_then(|()| copy.remove()).and_then(|()| disk::remove(&folder))
-}
-
-/// Whether the machine is at fault, and not what was built.
-fn is_mishap(error: &anyhow::Error) -> bool {
-    let is_io = |cause: &(dyn std::error::Error + 'static)| {
-        cause.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() != ErrorKind::NotFound)
-    };
-    let text = format!("{error:#}");
-    error.chain().any(is_io)
-        || ["No space left on device", "signal: 9 ", "keeper was killed"].iter().any(|it| text.contains(it))
 }
 
 pub(super) fn ensure_not_interrupted() -> Result<()> {

@@ -71,6 +71,18 @@ fn what_a_person_does_in_the_trials_tree_is_saved() {
 }
 
 #[test]
+fn a_damaged_trial_folder_is_made_again() {
+    let (sandbox, _) = project();
+    let tree = with_script(&sandbox, "try v1.0", "pwd").ok().out.trim().to_owned();
+    for damage in
+        ["rm ../../.lock", "rm -r .git/objects", "echo x > .git/d4r-forge/record", "rm ../../../../copied.json"]
+    {
+        sandbox.sh(&tree, damage);
+        assert_eq!(with_script(&sandbox, "try v1.0 --incremental", "grep five made").ok().out, "five\n", "{damage}");
+    }
+}
+
+#[test]
 fn try_builds_what_reads_the_source_and_never_writes_through_a_link() {
     let (sandbox, pin) = project();
     sandbox.commit("up", &[("a.txt", &format!("top\n{}", lines("a")))]);
