@@ -58,7 +58,7 @@ enum Way {
     Pin,
     /// By its label: a commit, or a crate's version.
     Named,
-    Release(Release),
+    Release(Box<Release>),
 }
 
 struct Candidate {
@@ -135,7 +135,7 @@ impl<'a> Search<'a> {
     fn of_releases(workshop: &'a Workshop<'a>, source: &'a Source) -> Result<Self> {
         let Releases { current, newer } = Releases::of(workshop.project, source)?;
         let first = (current.unwrap_or_else(|| source.label()), Way::Pin);
-        let all = [first].into_iter().chain(newer.into_iter().map(|it| (it.name.clone(), Way::Release(it))));
+        let all = [first].into_iter().chain(newer.into_iter().map(|it| (it.name.clone(), Way::Release(it.into()))));
         Ok(Self::new(
             workshop,
             source,

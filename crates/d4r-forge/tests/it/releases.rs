@@ -56,6 +56,12 @@ fn outdated_orders_tags_as_versions_and_changes_nothing() {
     assert_eq!(outdated(), json!([["up", "v1.9", "v1.10", "v1.9"]]));
     sandbox.pin(&ids[1], "releases = 'v1.[0-2]'");
     assert_eq!(outdated(), json!([["up", "v1.2", "v1.2", "v1.2"]]));
+    // A pin that was moved by hand, past its tag, never goes back.
+    sandbox.sh("up", "git tag -m Old v1.1 v1.0^{}; git tag -d v1.9");
+    sandbox.pin(&ids[2], "tag = 'v1.0'");
+    assert_eq!(outdated(), json!([["up", "v1.0", "v1.10", "v1.0"]]));
+    sandbox.sh("up", &format!("git tag v1.9 {}", ids[2]));
+    assert_eq!(outdated(), json!([["up", "v1.9", "v1.10", "v1.9"]]));
     // A pin between releases goes on only to those that hold it.
     sandbox.sh("up", "git tag -d v1.2; git tag v1.5 v1.0^{}");
     sandbox.pin(&ids[1], &format!("releases = 'v*'\n[source.plain]\ngit = '../up'\nrev = '{}'", ids[0]));

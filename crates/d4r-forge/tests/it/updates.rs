@@ -163,7 +163,8 @@ fn update_goes_as_far_as_builds_and_names_the_commit_that_breaks_the_next() {
     let (sandbox, _) = project();
     sandbox.write("p/patches/up/2.patch", create("fix", "fixed"));
     sandbox.write("p/patches/up/3.patch", create("ours", "ours"));
-    let more = "1) echo fixed > fix;; 2) sed -i '1i top' a.txt;; 5) echo '``` no such API' > broken;; 8) sed -i s/a5/x/ a.txt;;";
+    let more = "1) echo fixed > fix;; 2) sed -i '1i top' a.txt;; 5) echo '``` no such API' > broken;; \
+                8) sed -i s/a5/x/ a.txt;;";
     let ids = history(&sandbox, 8, more);
     sandbox.sh("up", "git tag v1.2 main~7; git tag v1.9 main~5; git tag v1.10 main~; git tag v1.11");
     sandbox.forge("prepare").ok();
@@ -237,7 +238,8 @@ fn update_writes_nothing_that_it_has_not_built() {
 #[test]
 fn the_nightly_request_is_opened_refreshed_and_left_to_a_person() {
     let (sandbox, _) = project();
-    sandbox.write_program("bin/gh", r#"echo "$1 $2" >> ~/calls; case $2 in list) cat ~/open;; *) shift 3; echo "$@" > ~/said; echo 7 > ~/open;; esac"#);
+    let answer = r#"case $2 in list) cat ~/open;; *) shift 3; echo "$@" > ~/said; echo 7 > ~/open;; esac"#;
+    sandbox.write_program("bin/gh", &format!("echo $1 $2 >> ~/calls; {answer}"));
     sandbox.sh(".", "touch home/open; mkdir out; git init -q --bare origin; echo /build > p/.gitignore");
     sandbox.commit("p", &[]);
     sandbox.sh("p", "git remote add origin ../origin; git config user.name Bot; git config user.email bot@example.org");

@@ -109,11 +109,16 @@ impl Releases {
     fn of_git(project: &Project, source: &Source, pin: &GitPin, filter: &Filter) -> Result<Self> {
         let history = History::new(project, &pin.url);
         let tags = history.tags()?;
-        let current = source.tag.clone().filter(|tag| Version::of(tag).is_some()).or(at_commit(source, &tags, pin.rev));
+        let noted = source.tag.clone().filter(|tag| Version::of(tag).is_some());
+        let certain = noted.clone().filter(|tag| tags.get(tag) == Some(&pin.rev)).or(at_commit(source, &tags, pin.rev));
+        // The tag may have moved, or a person may have moved the pin past it.
+        let (is_doubtful, current) = (certain.is_none() && noted.is_some(), certain.or(noted));
         let (pinned, mut newer) = (current.as_deref().and_then(Version::of), Vec::new());
         for (name, rev) in filter.select(&tags).into_iter().rev() {
             // A pin between releases goes on only to those that hold it.
-            if if pinned.is_some() { Version::of(name) <= pinned } else { !history.descends(pin.rev, rev)? } {
+            let is_behind =
+                if pinned.is_some() { Version::of(name) <= pinned } else { !history.descends(pin.rev, rev)? };
+            if is_behind || (is_doubtful && history.descends(rev, pin.rev)?) {
                 break;
             }
             newer.push(Release { name: name.clone(), commit: Some(rev), pin: Pin::Git(GitPin { rev, ..pin.clone() }) });
