@@ -6,6 +6,9 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use memchr::memmem;
 
+/// From this many bytes on, it pays to avoid comparing all of a text.
+pub(crate) const LARGE: usize = 64 << 10;
+
 /// Whole lines that differ between two texts, as ranges of bytes. One of the two may be empty.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Stretch {
@@ -85,13 +88,18 @@ pub(crate) fn only_place(text: &[u8], lines: &[u8]) -> Option<usize> {
     places.next().filter(|_| places.next().is_none())
 }
 
+/// `lines` of `text`, with so many more above and below.
+pub(crate) fn widened(text: &[u8], lines: &Range<usize>, [above, below]: [usize; 2]) -> Range<usize> {
+    let up: usize = text[..lines.start].lines_with_terminator().rev().take(above).map(<[u8]>::len).sum();
+    let down: usize = text[lines.end..].lines_with_terminator().take(below).map(<[u8]>::len).sum();
+    lines.start - up..lines.end + down
+}
+
 /// The place in `ours` of a stretch of theirs, if its old lines and the `context` around them stand once in the base
 /// and once in `ours`, and the result does not stand there yet.
 fn anchored([base, ours, theirs]: [&[u8]; 3], stretch: &Stretch, context: [usize; 2]) -> Option<Range<usize>> {
-    let (above, below) = (&base[..stretch.old.start], &base[stretch.old.end..]);
-    let up: usize = above.lines_with_terminator().rev().take(context[0]).map(<[u8]>::len).sum();
-    let down: usize = below.lines_with_terminator().take(context[1]).map(<[u8]>::len).sum();
-    let old = &base[stretch.old.start - up..stretch.old.end + down];
+    let wide = widened(base, &stretch.old, context);
+    let (up, down, old) = (stretch.old.start - wide.start, wide.end - stretch.old.end, &base[wide]);
     let new = [&old[..up], &theirs[stretch.new.clone()], &old[old.len() - down..]].concat();
     let at = only_place(ours, old).filter(|_| only_place(base, old).is_some())?;
     // Context that an edge of the file cut short proves nothing about that side.
@@ -140,15 +148,16 @@ pub(crate) fn xdiff(texts: [&[u8]; 3], style: Style) -> io::Result<(bool, Vec<u8
 
 /// The merge of the base, our and their text, if there is one.
 pub(crate) fn merge(texts @ [base, ours, theirs]: [&[u8]; 3]) -> io::Result<Option<Vec<u8>>> {
-    const LARGE: usize = 64 << 10;
     if base == ours || base == theirs || ours == theirs {
         return Ok(Some(if base == ours { theirs } else { ours }.to_vec()));
     }
     // A change far from the other side's needs no comparison of the whole of a large file.
-    if base.len() > LARGE {
-        let change = span(base, theirs);
-        if let Some(place) = anchored(texts, &change, [25, 25]) {
-            return Ok(Some(spliced(ours, [(place, &theirs[change.new])])));
+    for [kept, changed] in [[ours, theirs], [theirs, ours]].into_iter().filter(|[kept, _]| kept.len() > LARGE) {
+        let change = span(base, changed);
+        if change.old.len() < LARGE
+            && let Some(place) = anchored([base, kept, changed], &change, [25, 25])
+        {
+            return Ok(Some(spliced(kept, [(place, &changed[change.new])])));
         }
     }
     xdiff(texts, Style::Judge).map(|(is_clean, text)| is_clean.then_some(text))

@@ -1,6 +1,6 @@
 //! Merges a change into a text that upstream has laid out anew, with other indentation, spacing or line ends.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::ops::Range;
 
@@ -85,8 +85,30 @@ impl<'a> Relaid<'a> {
     }
 }
 
-/// The merge of texts that conflict only because `ours` has another layout. The lines of `theirs` take that on.
-pub(crate) fn merge([base, ours, theirs]: [&[u8]; 3]) -> io::Result<Option<Vec<u8>>> {
+/// The merge of texts that conflict only because `ours` has another layout, and may have moved lines too. The lines of
+/// `theirs` take on that layout.
+pub(crate) fn merge(texts @ [base, ours, theirs]: [&[u8]; 3]) -> io::Result<Option<Vec<u8>>> {
+    let ([bare_base, bare_ours], mut layouts) = ([base, ours].map(bare), HashMap::new());
+    for (bare, line) in bare_ours.lines().zip(ours.lines_with_terminator()).filter(|(_, line)| line.ends_with(b"\n")) {
+        layouts
+            .entry(bare)
+            .and_modify(|only: &mut Option<_>| *only = only.filter(|it| *it == line))
+            .or_insert(Some(line));
+    }
+    let pairs = bare_base.lines().zip(base.lines_with_terminator());
+    if pairs.clone().all(|(bare, line)| layouts.get(bare).is_none_or(|only| *only == Some(line))) {
+        return Ok(None);
+    }
+    if let Some(text) = merge_in_place(texts)? {
+        return Ok(Some(text));
+    }
+    // A line that upstream has in just one layout is known wherever it has gone.
+    let relaid =
+        Vec::from_iter(pairs.map(|(bare, line)| layouts.get(bare).copied().flatten().unwrap_or(line))).concat();
+    merge_in_place([base, &relaid, theirs])?.map_or(Ok(None), |theirs| lines::merge_moved([&relaid, ours, &theirs]))
+}
+
+fn merge_in_place([base, ours, theirs]: [&[u8]; 3]) -> io::Result<Option<Vec<u8>>> {
     let [base_lines, our_lines, new] = [base, ours, theirs].map(|text| Vec::from_iter(text.lines_with_terminator()));
     let relaid = Relaid { changes: diff_by_line(&bare(base), &bare(ours))?, base: base_lines, ours: our_lines };
     let (mut merged, mut next) = (Vec::new(), 0);

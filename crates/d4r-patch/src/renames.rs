@@ -58,6 +58,11 @@ pub(crate) fn likeness(a: &File, b: &File) -> usize {
     if is_same(a, b) { 100 } else { Index::of(vec![a]).like(b).first().map_or(0, |(_, share)| *share) }
 }
 
+/// Whether two files are alike enough to be versions of one.
+pub(crate) fn is_akin(a: &File, b: &File) -> bool {
+    a.content == b.content || likeness(a, b) >= THRESHOLD
+}
+
 /// The last `depth` components of a path.
 fn ending(path: &TreePath, depth: usize) -> &[u8] {
     &path.as_bytes()[path.as_bytes().rfind_iter("/").nth(depth - 1).map_or(0, |slash| slash + 1)..]

@@ -1,10 +1,10 @@
 //! A series as whole files on top of a tree. The versions of a large file share the pieces that they have in common,
 //! so memory grows with the changes, and not with their number times the file's size.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::ops::Bound;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use memchr::memmem;
 
@@ -12,6 +12,8 @@ use crate::{Change, Edit, File, Mode, Tree, TreePath};
 
 /// A file up to this size stays in one piece.
 const SMALL: usize = 32 << 10;
+/// So does a larger one, until its versions add up to this.
+const WHOLE_VERSIONS: usize = 1 << 20;
 const PIECE: usize = 8 << 10;
 
 /// A file in pieces.
@@ -19,21 +21,27 @@ const PIECE: usize = 8 << 10;
 pub(crate) struct Stored {
     pub mode: Mode,
     pieces: Arc<[Arc<[u8]>]>,
+    /// The bytes of this version and of those that it was made from.
+    history: usize,
 }
 
 impl Stored {
     /// `like` is a version that probably has most of the same bytes.
     pub fn new(File { mode, content }: &File, like: Option<&Self>) -> Self {
-        if content.len() <= SMALL {
-            let same = like.filter(|like| matches!(&like.pieces[..], [only] if only == content));
-            return Self { mode: *mode, pieces: same.map_or_else(|| [content.clone()].into(), |it| it.pieces.clone()) };
+        if let Some(same) = like.filter(|like| matches!(&like.pieces[..], [only] if only == content)) {
+            return Self { mode: *mode, ..same.clone() };
+        }
+        let history = like.map_or(0, |like| like.history).saturating_add(content.len());
+        if content.len() <= SMALL || history <= WHOLE_VERSIONS {
+            return Self { mode: *mode, pieces: [content.clone()].into(), history };
         }
         let (mut pieces, mut rest, mut missed) = (Vec::new(), &content[..], 0);
         for piece in like.iter().flat_map(|like| like.pieces.iter()).filter(|piece| !piece.is_empty()) {
             // After pieces that are gone, the next one may be where they were, or where they ended.
             let near = |from: usize| {
                 let window = rest.get(from..)?;
-                Some(from + memmem::find(&window[..window.len().min(4 * PIECE)], piece)?)
+                let starts = memmem::find_iter(&window[..window.len().min(3 * PIECE)], &piece[..piece.len().min(128)]);
+                starts.take(16).find(|at| window[*at..].starts_with(piece)).map(|at| from + at)
             };
             let found = rest.starts_with(piece).then_some(0).or_else(|| near(0));
             let Some(at) = found.or_else(|| near(usize::checked_sub(missed, PIECE)?)) else {
@@ -44,7 +52,11 @@ impl Stored {
             (rest, missed) = (&rest[at + piece.len()..], 0);
         }
         pieces.extend(rest.chunks(PIECE).map(Arc::from));
-        Self { mode: *mode, pieces: pieces.into() }
+        Self { mode: *mode, pieces: pieces.into(), history }
+    }
+
+    pub fn len(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.len()).sum()
     }
 
     pub fn file(&self) -> File {
@@ -57,14 +69,13 @@ impl Stored {
 
 impl PartialEq for Stored {
     fn eq(&self, other: &Self) -> bool {
-        let length = |stored: &Self| stored.pieces.iter().map(|piece| piece.len()).sum::<usize>();
         let pairs = || self.pieces.iter().zip(other.pieces.iter());
         // Only pieces that are cut in other places have to be joined.
         let is_same = || match pairs().find(|(a, b)| !Arc::ptr_eq(a, b) && a != b) {
             Some((a, b)) => a.len() != b.len() && self.file() == other.file(),
             None => true,
         };
-        self.mode == other.mode && length(self) == length(other) && is_same()
+        self.mode == other.mode && self.len() == other.len() && is_same()
     }
 }
 
@@ -98,12 +109,14 @@ pub struct Stack<T> {
     pub(crate) base: T,
     pub(crate) patches: Vec<Vec<StoredEdit>>,
     top: BTreeMap<TreePath, Option<Stored>>,
+    /// The files that have been read since the last patch. The next one is likely to change them.
+    recent: Mutex<HashMap<Vec<u8>, Option<File>>>,
 }
 
 impl<T: Tree> Stack<T> {
     /// With no patch yet.
     pub fn new(base: T) -> Self {
-        Self { base, patches: Vec::new(), top: BTreeMap::new() }
+        Self { base, patches: Vec::new(), top: BTreeMap::new(), recent: Mutex::default() }
     }
 
     /// Adds a patch that makes these changes, which may be none.
@@ -121,6 +134,7 @@ impl<T: Tree> Stack<T> {
         let patch: Vec<StoredEdit> = edits.iter().map(stored).collect();
         self.top.extend(patch.iter().flat_map(StoredEdit::outputs));
         self.patches.push(patch);
+        self.recent = Mutex::default();
     }
 
     /// What the patch at this place does to each file.
@@ -148,7 +162,13 @@ impl<T: Tree> Tree for Stack<T> {
     }
 
     fn read(&self, path: &[u8]) -> io::Result<Option<File>> {
-        self.top.get(path).map_or_else(|| self.base.read(path), |file| Ok(file.as_ref().map(Stored::file)))
+        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        if !recent.contains_key(path) {
+            let file =
+                self.top.get(path).map_or_else(|| self.base.read(path), |it| Ok(it.as_ref().map(Stored::file)))?;
+            recent.insert(path.to_vec(), file);
+        }
+        Ok(recent[path].clone())
     }
 
     fn files_under(&self, folder: &[u8]) -> Vec<TreePath> {

@@ -75,6 +75,18 @@ fn a_revert_is_put_to_the_user() {
 }
 
 #[test]
+fn a_small_part_that_other_work_undoes_is_named_without_a_stop() {
+    let sandbox = Sandbox::with_stack();
+    sandbox.write("p/patches/up/0001-a.patch", [5, 10, 15].map(|line| edit("a.txt", "a", line, "ours")).concat());
+    let taken = lines("a").replace("a10", "ours").replace("a15", "ours");
+    sandbox.commit("up", &[("a.txt", &taken.replace("a5", "ours"))]);
+    let undone = sandbox.commit("up", &[("a.txt", &taken), ("other", "work\n")]);
+    sandbox.forge("bump --dry-run").ok().prints(&[&format!("a small part of it was undone by {undone:.8}")]);
+    sandbox.sh("up", "git rm -q other; git commit -q --amend --no-edit");
+    sandbox.forge("bump --dry-run").exits(1).prints(&["reverted by"]);
+}
+
+#[test]
 fn inside_a_merge_the_commit_that_clashes_or_reverts_is_named() {
     let sandbox = Sandbox::with_stack();
     sandbox.commit("up", &[("src/b.txt", &lines("b").replace("b9", "nine"))]);

@@ -7,7 +7,30 @@ use super::evidence::{self, Loss};
 use super::squash::Form;
 use super::{Course, Place, Prior, located};
 use crate::edit::is_binary;
-use crate::{Edit, File, Revision, Tree, TreePath, lines, reformat};
+use crate::{Edit, File, Revision, Tree, TreePath, lines, reformat, renames};
+
+/// How a commit takes hunks out of an adopted patch, the least telling way first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Undoing {
+    /// It removes lines of ours in the course of other work. In real histories, most large changes lose some so.
+    Removing,
+    /// It brings back lines that the patch removed, in the course of other work.
+    Restoring,
+    /// It does nothing else.
+    Deliberate,
+}
+
+impl Undoing {
+    /// Whether the patch counts as undone, now that so many of its hunks are.
+    fn is_enough(self, unmade: usize, hunks: usize) -> bool {
+        let one_in = match self {
+            Self::Removing => 1,
+            Self::Restoring => 2,
+            Self::Deliberate => 10,
+        };
+        unmade * one_in >= hunks
+    }
+}
 
 /// When upstream took a patch, by the marks of the [`Passage`]s.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,7 +39,7 @@ pub struct Adoption {
     pub taken: usize,
     /// The commit that undid it, or a part of it. A person must then say whether the patch is still wanted.
     pub undone: Option<usize>,
-    /// The last commit that removed some of its lines in the course of other work.
+    /// The last commit that undid a part of it, however small.
     pub trimmed: Option<usize>,
 }
 
@@ -33,7 +56,7 @@ impl<R: Revision> Course<R> {
     pub(super) fn take(&mut self, patch: usize, mark: usize) {
         if !self.is_taken(patch) {
             self.adoptions[patch] = Some(Adoption { taken: mark, undone: None, trimmed: None });
-            self.slots[patch].iter_mut().for_each(|slot| slot.is_removed = false);
+            self.slots[patch].iter_mut().for_each(|slot| slot.unmade = 0);
             let made = self.stack.patches[patch].iter().filter_map(|edit| Some(edit.after.as_ref()?.0.clone()));
             self.files.adopted.extend(made);
         }
@@ -71,71 +94,89 @@ impl<R: Revision> Course<R> {
         self.sum(&places, Form::Written)
     }
 
-    /// What the commit after `prior` takes out of an adopted edit.
-    fn loss(&self, edit: &Edit, prior: &Prior<R>) -> io::Result<Loss> {
+    /// What the commit after `prior` takes out of an adopted edit; `None` if upstream has deleted its file.
+    fn loss(&self, edit: &Edit, prior: &Prior<R>) -> io::Result<Option<Loss>> {
         let tree = &self.files.revision;
         let (now, then) = (tree.read(located(&self.files.moves, edit.path()))?, prior.file(edit)?);
-        let restored = |is_restored| Ok(Loss { is_restored, ..Loss::default() });
-        match (&edit.before, &edit.after, now, then) {
-            (Some((from, _)), after, ..)
+        let whole =
+            |is: bool, was: bool| Loss { unmade: is.into(), newly: (is && !was).into(), removed: None, is_pure: true };
+        Ok(Some(match (&edit.before, &edit.after, now, then) {
+            (Some((from, base)), after, ..)
                 if after.as_ref().is_none_or(|(to, _)| to != from && tree.mode(to.as_bytes()).is_none()) =>
             {
-                restored(tree.mode(from.as_bytes()).is_some() && prior.files.mode(from.as_bytes()).is_none())
+                let is_back = tree.read(from.as_bytes())?.is_some_and(|file| renames::is_akin(base, &file));
+                whole(is_back, prior.files.mode(from.as_bytes()).is_some())
             }
             (None, _, None, then) => {
-                let removed = then.map(|then| lines::longest([&then.content[..]]).unwrap_or_default().to_vec());
-                Ok(Loss { removed, is_total: true, is_pure: true, is_restored: false })
+                let removed = then.as_ref().and_then(|then| lines::longest([&then.content[..]])).map(Vec::from);
+                Loss { removed, ..whole(true, then.is_none()) }
             }
+            (None, ..) => Loss::default(),
             (Some((_, base)), Some((_, theirs)), Some(now), Some(then)) => {
                 if now.mode == base.mode && base.mode != theirs.mode && then.mode != now.mode {
-                    restored(true)
+                    whole(true, false)
                 } else if is_binary(&base.content) || is_binary(&theirs.content) || !base.mode.is_regular() {
-                    restored(now == *base && then != now)
+                    whole(now == *base, then == now)
                 } else {
                     // A new layout neither undoes a change, nor hides that it is undone.
                     let texts = [base, &now, theirs, &then].map(|file| &file.content[..]);
                     let bare = texts.map(reformat::bare);
                     let [base, now, theirs, then] =
                         if bare[0] == bare[2] { texts } else { bare.each_ref().map(|it| &it[..]) };
-                    evidence::loss([base, now, theirs], then)
+                    evidence::loss([base, now, theirs], then)?
                 }
             }
-            _ => restored(false),
-        }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// How many hunks an adopted patch has. What it does to a whole file counts as one.
+    fn hunks(&self, patch: usize) -> io::Result<usize> {
+        let of = |place| {
+            let edit = self.as_adopted(place)?;
+            let (old, new) = (text(&edit.before), text(&edit.after));
+            let count = if is_binary(old) || is_binary(new) { 1 } else { lines::diff(old, new)?.len().max(1) };
+            Ok(if edit.before == edit.after { 0 } else { count })
+        };
+        self.places(patch).map(of).sum()
     }
 
     /// Looks at these edits of an adopted patch again, and notes if the commit after `prior` has undone it.
     pub(super) fn check_adoption(&mut self, patch: usize, edits: &[usize], prior: &Prior<R>) -> io::Result<()> {
-        let (mut is_undone, mut is_trimmed, mut is_pure, mut written) = (false, false, true, None);
+        let (mut is_undone, mut undoing, mut is_pure, files) = (false, None, true, &self.files.revision);
+        let written = std::cell::LazyCell::new(|| files.written(&prior.files));
         for &index in edits {
             let edit = self.as_adopted((patch, index))?;
             // An edit that later ones cancel has nothing to lose.
-            let is_void = edit.before == edit.after;
-            let is_kept = is_void || self.holds(&edit, &self.files.revision, None)?;
-            let loss = if is_kept { Loss::default() } else { self.loss(&edit, prior)? };
-            let needs = &self.ties.of(&self.stack.patches, (patch, index))?.needs;
-            let has_lost_ground = needs.iter().any(|it| self.adoptions[it.0].is_some_and(|it| it.undone.is_some()));
-            is_undone |= loss.is_restored || (has_lost_ground && !is_kept);
-            let mut is_removed = is_void || (loss.is_total && self.slots[patch][index].is_removed);
-            if let Some(line) = loss.removed {
-                let files = &self.files.revision;
-                let written: &Vec<TreePath> = match &mut written {
-                    Some(written) => written,
-                    empty => empty.insert(files.written(&prior.files)?),
-                };
-                if !has_gone_elsewhere(&line, written, files, &prior.files)? {
-                    let is_ours =
-                        |path: &TreePath| self.readers.get(path).is_some_and(|it| it.iter().any(|it| it.0 == patch));
-                    is_pure &= loss.is_pure && written.iter().all(is_ours);
-                    (is_trimmed, is_removed) = (true, loss.is_total);
-                }
+            if edit.before == edit.after || self.holds(&edit, files, None)? {
+                self.slots[patch][index].unmade = 0;
+                continue;
             }
-            self.slots[patch][index].is_removed = is_removed;
+            let needs = &self.ties.of(&self.stack.patches, (patch, index))?.needs;
+            is_undone |= needs.iter().any(|it| self.adoptions[it.0].is_some_and(|it| it.undone.is_some()));
+            let Some(mut loss) = self.loss(&edit, prior)? else { continue };
+            if let Some(line) = loss.removed.as_ref().filter(|_| loss.newly > 0) {
+                let written = written.as_ref().map_err(|error| io::Error::other(error.to_string()))?;
+                loss.newly = if has_gone_elsewhere(line, written, files, &prior.files)? { 0 } else { loss.newly };
+            }
+            if loss.newly > 0 {
+                undoing =
+                    undoing.max(Some(if loss.removed.is_some() { Undoing::Removing } else { Undoing::Restoring }));
+                is_pure &= loss.is_pure;
+            }
+            let unmade = &mut self.slots[patch][index].unmade;
+            *unmade = loss.unmade.min(*unmade + loss.newly);
         }
-        is_undone |= is_trimmed && (is_pure || self.slots[patch].iter().all(|slot| slot.is_removed));
+        if let Some(undoing) = undoing {
+            let is_ours = |path: &TreePath| self.readers.get(path).is_some_and(|it| it.iter().any(|it| it.0 == patch));
+            let is_pure =
+                is_pure && files.written(&prior.files)?.iter().chain(&prior.files.additions(files)?).all(is_ours);
+            let unmade = self.slots[patch].iter().map(|slot| slot.unmade).sum();
+            is_undone |= if is_pure { Undoing::Deliberate } else { undoing }.is_enough(unmade, self.hunks(patch)?);
+        }
         if let Some(adoption) = &mut self.adoptions[patch] {
             adoption.undone = is_undone.then_some(prior.mark);
-            adoption.trimmed = is_trimmed.then_some(prior.mark).or(adoption.trimmed);
+            adoption.trimmed = undoing.map(|_| prior.mark).or(adoption.trimmed);
         }
         Ok(())
     }

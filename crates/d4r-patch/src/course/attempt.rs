@@ -7,7 +7,7 @@ use super::{Course, Place, Prior, evidence};
 use crate::edit::is_binary;
 use crate::lines::{self, Style};
 use crate::merge::{Contents, merge_edit};
-use crate::{Cause, Edit, Merged, Revision, Tree, TreePath, reformat};
+use crate::{Cause, Edit, File, Merged, Revision, Tree, TreePath, reformat};
 
 /// What git's attribute `merge` asks for a file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -47,6 +47,29 @@ impl<R: Revision> Course<R> {
         };
         let mut merged = Merged::default();
         merge_edit(edit, tree, &self.files.moves, &merger, &mut merged).map(|()| merged.is_empty())
+    }
+
+    /// Whether an edit that is much larger than its file goes on merging with `tree`, as the two change lines far apart,
+    /// and no later edit needs the result. That costs only as much as the file.
+    pub(super) fn is_large_and_apart(&self, place: Place, tree: &dyn Tree) -> io::Result<bool> {
+        let (edit, slot) = (&self.stack.patches[place.0][place.1], &self.slots[place.0][place.1]);
+        let (Some((_, base)), Some((_, theirs)), [path]) = (&edit.before, &edit.after, &slot.origins[..]) else {
+            return Ok(false);
+        };
+        let is_last = || self.readers[path].last() == Some(&place) && !self.files.moves.contains_key(path);
+        if theirs.len() < base.len() + lines::LARGE || slot.conflict.is_some() || slot.output.is_empty() || !is_last() {
+            return Ok(false);
+        }
+        let (base, driver) = (base.file(), self.drivers.as_ref().map_or(Ok(Driver::Text), |it| it.of(path))?);
+        let is_text = |file: &File| file.mode == base.mode && !is_binary(&file.content) && driver != Driver::Binary;
+        let Some(ours) = tree.read(path.as_bytes())?.filter(is_text) else { return Ok(false) };
+        if slot.reach.get().is_none() {
+            let (old, new) = (&base.content, theirs.file());
+            let own = lines::diff(old, &new.content)?.into_iter().map(|it| lines::widened(old, &it.old, [3, 3]));
+            let _ = slot.reach.set(if is_text(&new) { own.collect() } else { Vec::from_iter(Some(0..old.len())) });
+        }
+        let upstream = lines::diff(&base.content, &ours.content)?;
+        Ok(slot.reach.get().is_some_and(|own| own.iter().all(|bytes| lines::touching(&upstream, bytes).is_empty())))
     }
 
     /// Merges one edit onto `tree`.

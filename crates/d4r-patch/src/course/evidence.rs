@@ -27,39 +27,61 @@ pub(super) fn is_made([base, ours, theirs]: [&[u8]; 3], prior: &dyn Fn() -> io::
 }
 
 /// For each of our `own` stretches, whether `ours` is as the base there: neither changed so, nor in another way.
-pub(super) fn missing(own: &[Stretch], [base, ours, theirs]: [&[u8]; 3]) -> io::Result<Vec<bool>> {
+pub(super) fn missing(own: &[Stretch], texts @ [base, ours, _]: [&[u8]; 3]) -> io::Result<Vec<bool>> {
     let upstream = lines::diff(base, ours)?;
-    let grown = |lines: &[u8]| places(ours, lines).count().cmp(&places(base, lines).count());
-    let is_missing = |stretch: &Stretch| {
-        let (removed, added) = (&base[stretch.old.clone()], &theirs[stretch.new.clone()]);
-        let is_rewritten = |it: &Stretch| match removed.is_empty() {
-            true => !it.new.is_empty(),
-            false => it.old.start < stretch.old.end && stretch.old.start < it.old.end,
-        };
-        // Like lines let a diff put a change elsewhere, so they are counted too.
-        !touching(&upstream, &stretch.old).iter().any(is_rewritten)
-            && grown(removed).is_ge()
-            && (!removed.is_empty() || lines::longest([added]).is_none_or(|line| grown(line).is_le()))
+    Ok(own.iter().map(|stretch| is_missing(stretch, touching(&upstream, &stretch.old), texts)).collect())
+}
+
+/// The same for one stretch, given those of upstream's that touch it.
+fn is_missing(stretch: &Stretch, near: &[Stretch], [base, ours, theirs]: [&[u8]; 3]) -> bool {
+    let (removed, added) = (&base[stretch.old.clone()], &theirs[stretch.new.clone()]);
+    let is_rewritten = |it: &Stretch| match removed.is_empty() {
+        true => !it.new.is_empty(),
+        false => it.old.start < stretch.old.end && stretch.old.start < it.old.end,
     };
-    Ok(own.iter().map(is_missing).collect())
+    // Like lines let a diff put a change elsewhere, so they are counted too.
+    let grown = |lines: &[u8]| places(ours, lines).count().cmp(&places(base, lines).count());
+    !near.iter().any(is_rewritten)
+        && grown(removed).is_ge()
+        && (!removed.is_empty() || lines::longest([added]).is_none_or(|line| grown(line).is_le()))
 }
 
 /// What a commit takes out of a change that upstream had adopted.
 #[derive(Default)]
 pub(super) struct Loss {
-    /// Lines that the change had removed are back.
-    pub is_restored: bool,
-    /// A line that is now gone from its place, if the commit has taken anything out.
+    /// How many of its hunks are now as if they had never been made.
+    pub unmade: usize,
+    /// How many of those were not so before the commit.
+    pub newly: usize,
+    /// One of the lines that are gone, unless the commit has also brought back lines that the change had removed.
     pub removed: Option<Vec<u8>>,
-    /// Nothing of the change is left in this file.
-    pub is_total: bool,
     /// The commit does nothing else to this file.
     pub is_pure: bool,
 }
 
+/// For each of our `own` stretches, whether `ours` is as if it had never been made.
+fn unmade(own: &[Stretch], [base, ours, theirs]: [&[u8]; 3]) -> io::Result<Vec<bool>> {
+    let upstream = lines::diff(base, ours)?;
+    let is_unmade = |stretch: &Stretch| {
+        let near = touching(&upstream, &stretch.old);
+        // Its surroundings have moved or gone, so only their text can tell.
+        match near.iter().any(|it| it.old.start < stretch.old.start && stretch.old.end < it.old.end) {
+            true => {
+                let [old, new] =
+                    [(base, &stretch.old), (theirs, &stretch.new)].map(|(text, at)| lines::widened(text, at, [1, 1]));
+                let count = |text, lines| places(text, lines).count();
+                count(ours, &base[old.clone()]) >= count(base, &base[old])
+                    && count(ours, &theirs[new.clone()]) <= count(base, &theirs[new])
+            }
+            false => is_missing(stretch, near, [base, ours, theirs]),
+        }
+    };
+    Ok(own.iter().map(is_unmade).collect())
+}
+
 pub(super) fn loss(texts @ [base, ours, theirs]: [&[u8]; 3], prior: &[u8]) -> io::Result<Loss> {
     let (own, commit) = (lines::diff(base, theirs)?, lines::diff(prior, ours)?);
-    let mut is_missing = missing(&own, texts)?;
+    let mut is_missing = unmade(&own, texts)?;
     let inverse =
         |stretch: &Stretch| essence(theirs, base, &Stretch { old: stretch.new.clone(), new: stretch.old.clone() });
     let made: HashSet<_> = commit.iter().map(|stretch| essence(prior, ours, stretch)).collect();
@@ -69,29 +91,20 @@ pub(super) fn loss(texts @ [base, ours, theirs]: [&[u8]; 3], prior: &[u8]) -> io
         let grown = |lines| places(ours, lines).count().cmp(&places(base, lines).count());
         *is_missing |= added.map_or_else(|| grown(&base[stretch.old.clone()]).is_ge(), |line| grown(line).is_le());
     }
-    let is_total = !own.is_empty() && !is_missing.contains(&false);
-    let was_missing = if is_missing.contains(&true) { missing(&own, [base, prior, theirs])? } else { Vec::new() };
+    let count = is_missing.iter().filter(|is| **is).count();
+    let was_missing = if count > 0 { unmade(&own, [base, prior, theirs])? } else { Vec::new() };
     let newly = own.iter().zip(is_missing.iter().zip(was_missing)).filter(|(_, (is, was))| **is && !was);
-    // Where the lines have moved since the pin, only the commit's own diff shows that it wrote others for ours.
-    let is_reworked = |stretch: &Stretch| {
-        let line = lines::longest([&theirs[stretch.new.clone()]]).filter(|_| stretch.old.is_empty());
-        let replaces = |it: &Stretch, line| !it.new.is_empty() && places(&prior[it.old.clone()], line).next().is_some();
-        line.is_some_and(|line| commit.iter().any(|it| replaces(it, line)))
-    };
-    let (reworked, newly): (Vec<&Stretch>, Vec<_>) = newly.map(|(stretch, _)| stretch).partition(|it| is_reworked(it));
-    let is_total = is_total && reworked.is_empty();
-    if newly.is_empty() {
-        return Ok(Loss { is_total, ..Loss::default() });
-    }
+    let newly: Vec<&Stretch> = newly.map(|(stretch, _)| stretch).collect();
     let inverses: HashSet<_> = own.iter().map(inverse).collect();
     let removed = commit.iter().flat_map(|stretch| prior[stretch.old.clone()].split_inclusive(|byte| *byte == b'\n'));
     let added = newly.iter().map(|stretch| &theirs[stretch.new.clone()]);
     let ours_removed = lines::longest(added).filter(|line| places(prior, line).next().is_some());
+    // A brace or a blank line comes back by chance.
+    let is_restored = newly.iter().any(|stretch| base[stretch.old.clone()].iter().any(u8::is_ascii_alphanumeric));
     Ok(Loss {
-        // A brace or a blank line comes back by chance.
-        is_restored: newly.iter().any(|stretch| base[stretch.old.clone()].iter().any(u8::is_ascii_alphanumeric)),
-        removed: Some(ours_removed.or_else(|| lines::longest(removed)).unwrap_or_default().to_vec()),
-        is_total,
+        unmade: count,
+        newly: newly.len(),
+        removed: ours_removed.or_else(|| lines::longest(removed)).filter(|_| !is_restored).map(Vec::from),
         is_pure: made.is_subset(&inverses),
     })
 }

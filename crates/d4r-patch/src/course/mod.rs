@@ -14,7 +14,8 @@ mod whereabouts;
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 pub use self::adoption::Adoption;
 use self::attempt::Purpose;
@@ -72,8 +73,10 @@ struct Slot {
     carried: Option<[Stored; 2]>,
     /// Whether upstream had it all by then.
     was_upstream: bool,
-    /// Whether upstream has taken its patch, and then removed all of this edit.
-    is_removed: bool,
+    /// How many of its hunks upstream has taken out again, since it took the patch.
+    unmade: usize,
+    /// For a large edit, the bytes of its base that it changes, with three lines around them.
+    reach: OnceLock<Vec<Range<usize>>>,
 }
 
 /// A series at the revision that it was last moved to.
@@ -193,7 +196,7 @@ impl<R: Revision> Course<R> {
     pub fn follow(&mut self, Passage { mark, files, branch }: Passage<R>) -> io::Result<Vec<usize>> {
         let prior = Prior { files: self.files.revision.clone(), moves: Arc::clone(&self.files.moves), mark };
         let from_branch = self.search_branch(&branch)?;
-        let mut stale = self.advance(files)?;
+        let mut stale = self.advance(files, false)?;
         let backported = self.backported(mark, &self.files.revision)?;
         backported.iter().for_each(|patch| self.take(*patch, mark));
         stale.extend(from_branch.keys().chain(&backported).flat_map(|patch| self.places(*patch)));
@@ -212,14 +215,14 @@ impl<R: Revision> Course<R> {
 
     /// Moves to a revision that need not follow this one, and so shows nothing about what upstream took.
     pub fn jump(&mut self, next: R) -> io::Result<Vec<usize>> {
-        let mut stale = self.advance(next)?;
+        let mut stale = self.advance(next, false)?;
         stale.extend(std::mem::take(&mut self.absorbed).into_iter().flat_map(|patch| self.places(patch)));
         self.judge(stale, None)
     }
 
-    /// Moves to such a revision only for [`Self::merge`]. The verdicts are no longer kept up.
+    /// Makes a last such move, only for [`Self::merge`]. The verdicts are no longer kept up.
     pub fn arrive(&mut self, next: R) -> io::Result<()> {
-        self.advance(next).map(drop)
+        self.advance(next, true).map(drop)
     }
 
     fn places(&self, patch: usize) -> impl Iterator<Item = Place> + use<R> {
@@ -232,9 +235,9 @@ impl<R: Revision> Course<R> {
     }
 
     /// Takes upstream's files from `next`, and gives the edits that this concerns.
-    fn advance(&mut self, next: R) -> io::Result<BTreeSet<Place>> {
+    fn advance(&mut self, next: R, is_last: bool) -> io::Result<BTreeSet<Place>> {
         let moves = Arc::clone(&self.files.moves);
-        let stale = self.files.advance(next)?.iter().flat_map(|path| &self.readers[path]).copied().collect();
+        let stale = self.files.advance(next, is_last)?.iter().flat_map(|path| &self.readers[path]).copied().collect();
         if !Arc::ptr_eq(&moves, &self.files.moves) {
             self.index();
         }
@@ -348,6 +351,10 @@ impl<R: Revision> Course<R> {
         remembers: bool,
     ) -> io::Result<bool> {
         let below = Below { course: self, patch };
+        if self.is_large_and_apart(place, &below)? {
+            self.slots[patch][edit].is_touched = !self.files.is_untouched(&self.slots[patch][edit].origins[0]);
+            return Ok(false);
+        }
         let Merged { changes, conflicts } = self.attempt(place, &below, Purpose::Verdict(prior))?;
         let stored = &self.stack.patches[patch][edit];
         let found = stored.paths().find_map(|path| below.known(located(&self.files.moves, path))?.clone());

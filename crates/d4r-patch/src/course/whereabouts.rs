@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 
 use crate::stack::Stored;
-use crate::{Moves, Revision, Stack, TreePath, renames};
+use crate::{File, Moves, Revision, Stack, TreePath, renames};
 
 pub(super) struct Whereabouts<R> {
     pin: R,
@@ -51,13 +51,18 @@ impl<R: Revision> Whereabouts<R> {
         self.upstream[path] == self.pinned[path]
     }
 
-    /// Moves on to `next`. Gives the paths, as they were watched before, whose files have changed or moved.
-    pub fn advance(&mut self, next: R) -> io::Result<Vec<TreePath>> {
+    /// Moves on to `next`. Gives the paths, as they were watched before, whose files have changed or moved. If it is
+    /// the `last` move, `upstream` only says which files there are and that they have changed.
+    pub fn advance(&mut self, next: R, is_last: bool) -> io::Result<Vec<TreePath>> {
         let mut changed = next.differences(&self.revision, &self.watched)?;
         let (mut earlier, mut gone) = (std::mem::replace(&mut self.revision, next), BTreeMap::new());
         for path in &changed {
             let like = self.upstream[path].as_ref();
-            let file = self.revision.read(path.as_bytes())?.map(|file| Stored::new(&file, like));
+            let file = match self.revision.mode(path.as_bytes()).filter(|_| is_last) {
+                Some(mode) => Some(File::new(mode, [0])),
+                None => self.revision.read(path.as_bytes())?,
+            };
+            let file = file.map(|file| Stored::new(&file, like));
             if let (true, Some(Some(before))) = (file.is_none(), self.upstream.insert(path.clone(), file)) {
                 let is_ours = self.pinned.get(path).is_some_and(Option::is_some) || self.adopted.contains(path);
                 gone.insert(path.clone(), (before, Vec::from_iter(is_ours.then(|| path.clone()))));

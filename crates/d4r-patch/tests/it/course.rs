@@ -118,6 +118,17 @@ fn a_block_is_followed_as_it_moves_and_its_surroundings_change() {
 }
 
 #[test]
+fn a_large_addition_merges_clashes_and_is_adopted_as_a_small_one_is() {
+    let added = String::from_iter((0..9000).map(|line| format!("added {line}\n")));
+    let file = |letters: &str, rest: &str| tree(&[("f", &(crate::fixture::lines(letters) + rest))]);
+    let (states, first) = ([file("abcdefgh", ""), file("abcdefgh", &added)], file("Abcdefgh", ""));
+    let then = |second| carry(&states, &[first.clone(), second]);
+    assert!(then(file("ABcdefgh", "")) == (vec![Kept], file("ABcdefgh", &added)));
+    assert_eq!(then(file("Abcdefgh", "theirs\n")).0, [Clashes(2)]);
+    assert_eq!(then(file("Abcdefgh", &added)).0, [Taken(2)]);
+}
+
+#[test]
 fn our_lines_take_on_a_new_layout() {
     let merged = |base: &str, patched: &str, upstream: &str| {
         let [base, patched, upstream] = [base, patched, upstream].map(|text| tree(&[("f", text)]));

@@ -7,6 +7,7 @@ mod course;
 mod encodings;
 mod fixture;
 mod fuzzy;
+mod histories;
 mod hunks;
 mod mail;
 mod mutations;
