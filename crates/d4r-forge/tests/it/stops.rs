@@ -101,6 +101,32 @@ fn a_known_clash_is_resolved_beside_a_new_one() {
 }
 
 #[test]
+fn sources_that_share_an_archive_stop_in_turn_and_move_together() {
+    let sandbox = Sandbox::new();
+    for (version, fifth) in [("1", "a5"), ("2", "theirs")] {
+        ["up", "other"].iter().for_each(|it| sandbox.write(&format!("x/{it}/a.txt"), lines("a").replace("a5", fifth)));
+        sandbox.sh(".", &format!("tar cf x-{version}.tar x"));
+    }
+    let hash = sandbox.sha256("x-1.tar");
+    let source = |name: &str| {
+        sandbox.write(&format!("p/patches/{name}/1.patch"), edit("a.txt", "a", 5, name));
+        format!("[source.{name}]\nurl = '../x-1.tar'\nsha256 = '{hash}'\nsubdir = '{name}'\n")
+    };
+    sandbox.manifest(&(source("up") + &source("other")));
+    let before = tracked(&sandbox);
+    for is_given_up in [true, false] {
+        sandbox.forge("bump up ../x-2.tar --no-rerere").exits(1).says(&["patches/up/1.patch conflicts"]);
+        resolve(&sandbox);
+        sandbox.forge("bump --continue").exits(1).says(&["patches/other/1.patch conflicts", "build/src/other"]);
+        assert_eq!(tracked(&sandbox), before);
+        sandbox.forge(if is_given_up { "bump --abort" } else { "bump up --skip" }).ok();
+        sandbox.forge("status").ok().prints(&["source up ready", "source other ready"]);
+    }
+    assert_eq!(sandbox.read("p/manifest.toml").matches("x-2.tar").count(), 2);
+    assert!(sandbox.read("p/patches/up/1.patch").contains("+HARD-WON") && !sandbox.has("p/patches/other/1.patch"));
+}
+
+#[test]
 fn on_request_the_tree_gets_history_for_log_blame_and_cherry_pick() {
     let (sandbox, clash) = behind_a_clash();
     make_remote(&sandbox);

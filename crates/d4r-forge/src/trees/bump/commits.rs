@@ -4,15 +4,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use d4r_patch::ObjectId;
+use d4r_patch::{ObjectId, Stack};
 
+use super::outcome::PatchReport;
 use super::rebase::Rebase;
 use super::stop::State;
+use crate::manifest::Source;
 use crate::project::Project;
 use crate::series::refresh::Fate;
+use crate::series::{Series, Step};
 use crate::sources::Snapshot;
 use crate::sources::store::{Commit, Entry, FileTree, Kind, PackWriter, Repository, Signature, Sink, Store, TreeView};
-use crate::system::error::fail;
+use crate::system::error::{Failure, fail};
 use crate::system::report;
 use crate::trees::prepare::{self, Survey};
 
@@ -26,33 +29,52 @@ impl Sink for Novel<'_> {
     }
 }
 
-/// Takes the steps before the stop from the commits that were made of them. Merging them again could give other files
-/// than those that the stop was resolved on, if a merge driver, the history at hand or the forge has changed since.
-pub fn restore(rebase: &mut Rebase<'_>, state: &State, head: ObjectId) -> Result<()> {
-    let store = Arc::new(Store::open(&rebase.project.tree(&rebase.new.name).join(".git"))?);
-    let lost = || fail("the tree has lost the bump's commits").hint("run `d4r-forge bump --abort`");
-    let pin = Snapshot::of(rebase.project, &rebase.new.pin)?;
-    let ids = store.first_parents(head).take_while(|id| *id != pin.id);
-    let mut commits = ids.map(|id| store.commit(id)).collect::<Result<Vec<_>>>().with_context(lost)?;
-    let mut files = pin.view();
-    for index in 0..state.step {
-        // Release 0.1.0 recorded no fates.
-        let report = state.done.get(index).cloned().unwrap_or_else(|| {
-            rebase.next_report(match commits.last() {
-                Some(next) if next.message.trim_end() == rebase.steps[index].message.trim_end() => Fate::Moved,
-                _ if state.resolutions.contains_key(&index) => Fate::Emptied,
-                _ => Fate::Adopted,
-            })
-        });
+/// The steps before the stop on the pin of `new`, from the commits up to `head`. Merging them again could give other
+/// files than those that the stop was resolved on, if a merge driver or the history at hand has changed since.
+pub fn restore(project: &Project, new: &Source, done: &[PatchReport], head: ObjectId) -> Result<Stack<TreeView>> {
+    let (store, pin, mut commits) = since_pin(project, new, head)?;
+    let (mut stack, mut files) = (Stack::new(pin.clone()), pin);
+    for report in done {
         let mut changes = Vec::new();
         if report.fate.applies() {
             let next = TreeView::new(store.clone(), commits.pop().with_context(lost)?.tree);
             changes = next.changes(&std::mem::replace(&mut files, next.clone()))?;
         }
-        rebase.push(&changes, report)?;
+        stack.push(&changes)?;
     }
     ensure!(commits.is_empty(), lost());
-    Ok(())
+    Ok(stack)
+}
+
+/// The fates of the steps before the stop, which release 0.1.0 did not record.
+pub fn recover_fates(
+    project: &Project,
+    [old, new]: [&Source; 2],
+    state: &State,
+    head: ObjectId,
+) -> Result<Vec<PatchReport>> {
+    let (steps, mut commits) = (Series::load(project, old)?.steps(project, old)?, since_pin(project, new, head)?.2);
+    let report = |(index, step): (usize, &Step)| {
+        let fate = match commits.pop_if(|next| next.message.trim_end() == step.message.trim_end()) {
+            Some(_) => Fate::Moved,
+            None if state.resolutions.contains_key(&index) => Fate::Emptied,
+            None => Fate::Adopted,
+        };
+        PatchReport::of(step, fate)
+    };
+    Ok(steps.iter().take(state.step).enumerate().map(report).collect())
+}
+
+/// The tree's objects, the pin's files, and the commits from `head` back to the pin.
+fn since_pin(project: &Project, new: &Source, head: ObjectId) -> Result<(Arc<Store>, TreeView, Vec<Commit>)> {
+    let (store, pin) = (Store::open(&project.tree(&new.name).join(".git"))?, Snapshot::of(project, &new.pin)?);
+    let ids = store.first_parents(head).take_while(|id| *id != pin.id);
+    let commits = ids.map(|id| store.commit(id)).collect::<Result<_>>().with_context(lost)?;
+    Ok((Arc::new(store), pin.view(), commits))
+}
+
+fn lost() -> Failure {
+    fail("the tree has lost the bump's commits").hint("run `d4r-forge bump --abort`")
 }
 
 /// Names the series as it was before the bump `previous/patched`, and its pin `previous/upstream`.

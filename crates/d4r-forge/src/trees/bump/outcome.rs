@@ -4,9 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::series::Step;
 use crate::series::audit::Label;
 use crate::series::audit::markdown::{escape, fenced};
 use crate::series::refresh::Fate;
+use crate::sources::store::split_message;
 use crate::system::report::some_of;
 
 /// What a bump or a repair has done, or would do. As JSON, this is the output of `--format json`.
@@ -110,6 +112,11 @@ impl fmt::Display for Stop {
 }
 
 impl PatchReport {
+    pub(super) fn of(step: &Step, fate: Fate) -> Self {
+        let (file, subject) = (step.shown.clone(), split_message(&step.message).0);
+        Self { file, subject, fate, commit: None, note: None, difference: None }
+    }
+
     /// What was done to its file, and why.
     pub fn account(&self) -> (&'static str, String) {
         let commit = self.commit.as_ref().map(|commit| format!(" in {commit}")).unwrap_or_default();

@@ -20,7 +20,7 @@ use crate::series::walk::{Walk, Way};
 use crate::series::{Keep, Series, Step};
 use crate::sources::Snapshot;
 use crate::sources::history::History;
-use crate::sources::store::{Sink, TreeView, split_message};
+use crate::sources::store::{Sink, TreeView};
 use crate::system::digest::Sha256;
 use crate::system::disk;
 use crate::system::error::fail;
@@ -49,7 +49,7 @@ pub struct Rebase<'a> {
     pub new: Source,
     pub series: Series,
     pub steps: Vec<Step>,
-    options: Options,
+    pub options: Options,
     /// Each step as it applies at the old pin; in a repair, as nothing.
     pub before: Arc<Stack<TreeView>>,
     /// The steps that do not apply there, and so cannot be merged.
@@ -107,9 +107,7 @@ impl<'a> Rebase<'a> {
 
     /// The next step's report, with this fate.
     pub fn next_report(&self, fate: Fate) -> PatchReport {
-        let step = &self.steps[self.done.len()];
-        let (file, subject) = (step.shown.clone(), split_message(&step.message).0);
-        PatchReport { file, subject, fate, commit: None, note: None, difference: None }
+        PatchReport::of(&self.steps[self.done.len()], fate)
     }
 
     /// Ends the next step.
@@ -191,7 +189,7 @@ impl<'a> Rebase<'a> {
             (report.fate, report.note) = match (taken, ground) {
                 (None, ground @ Some(_)) => (Fate::Skipped, ground),
                 (None, None) if self.builds_on_a_change()? => (Fate::Emptied, None),
-                _ => (Fate::Adopted, trimmed.map(|label| format!("some of its lines went again in {label}"))),
+                _ => (Fate::Adopted, trimmed.map(|label| format!("a small part of it was undone by {label}"))),
             };
             report.commit = taken.map(|it| walk.label(it.taken).clone());
             return self.push(&[], report).map(|()| None);

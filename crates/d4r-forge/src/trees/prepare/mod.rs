@@ -110,11 +110,12 @@ fn check_limits(project: &Project, record: &Record) -> Result<()> {
     usage.check(limits)
 }
 
-/// Brings the source's surveyed `tree` to what `plan` makes, and records `inputs` as its origin.
+/// Brings the source's tree to what `plan` makes, and records `inputs` as its origin. With a `tree` that has been
+/// surveyed already, work there stops it before the plan is made.
 pub fn install(
     project: &Project,
     source: &Source,
-    tree: Tree,
+    tree: impl Into<Option<Tree>>,
     inputs: Inputs,
     on_work: OnWork,
     plan: impl FnOnce(&mut dyn Sink) -> Result<Plan>,
@@ -123,7 +124,7 @@ pub fn install(
         (Tree::Ours(survey), OnWork::Exported) => stop_for(project, source, &survey.uncommitted()?, on_work),
         (tree, _) => stop_for(project, source, &tree.work(), on_work),
     };
-    check(&tree)?;
+    tree.into().as_ref().map_or(Ok(()), check)?;
     let (root, scratch) = (project.tree(&source.name), Scratch::new(project, source)?);
     let mut pack = PackWriter::new(&scratch.0)?;
     let plan = plan(&mut pack)?;

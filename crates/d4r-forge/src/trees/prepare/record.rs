@@ -108,6 +108,11 @@ impl Record {
         }
     }
 
+    /// The record of the tree at `root`, unless it has none or its last update was cut short. No other file is looked at.
+    pub fn settled(root: &Path) -> Result<Option<Self>> {
+        if Self::journal_path(root).exists() { Ok(None) } else { Self::load(&Self::path(root)) }
+    }
+
     /// Reads a record; `None` if there is none that this forge understands.
     pub fn load(path: &Path) -> Result<Option<Self>> {
         Ok(disk::if_present(fs::read(path)).at("read", path)?.and_then(|bytes| Self::decode(&bytes)))
