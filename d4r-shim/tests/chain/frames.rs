@@ -34,26 +34,62 @@ fn four_frames(network: Network, preset: u32, launches: u64, matches: fn(&[Vec<u
     });
 }
 
+fn assert_within_ks_limit(outputs: &[Vec<u8>; 2], layers: usize) {
+    let [expected, found] = outputs.each_ref().map(|bytes| Vec::from_iter(decode(Format::Rgba32Float, bytes)));
+    // Blue shows the layers in turn, and each has the error that a K kernel is allowed.
+    for layer in 0..layers {
+        let pairs = || expected.iter().zip(&found).skip(layer).step_by(layers);
+        let peak = pairs().map(|(expected, _)| expected[2].abs()).fold(0.0, f32::max);
+        for (expected, found) in pairs() {
+            assert_eq!([0, 1, 3].map(|channel| expected[channel]), [0, 1, 3].map(|channel| found[channel]));
+            let error = f64::from((expected[2] - found[2]).abs() / peak);
+            assert!(error <= Comparison::MAX_RELATIVE_ERROR, "layer {layer}: {expected:?} and {found:?}");
+        }
+    }
+}
+
+fn assert_equal([expected, found]: &[Vec<u8>; 2], _layers: usize) {
+    assert!(expected == found);
+}
+
 #[test]
 fn four_frames_of_k_are_44_native_launches_and_each_is_its_own() {
-    four_frames(Network::K, 11, 44, |outputs, layers| {
-        let [expected, found] = outputs.each_ref().map(|bytes| Vec::from_iter(decode(Format::Rgba32Float, bytes)));
-        // Blue shows the layers in turn, and each has the error that a K kernel is allowed.
-        for layer in 0..layers {
-            let pairs = || expected.iter().zip(&found).skip(layer).step_by(layers);
-            let peak = pairs().map(|(expected, _)| expected[2].abs()).fold(0.0, f32::max);
-            for (expected, found) in pairs() {
-                assert_eq!([0, 1, 3].map(|channel| expected[channel]), [0, 1, 3].map(|channel| found[channel]));
-                let error = f64::from((expected[2] - found[2]).abs() / peak);
-                assert!(error <= Comparison::MAX_RELATIVE_ERROR, "layer {layer}: {expected:?} and {found:?}");
-            }
-        }
-    });
+    four_frames(Network::K, 11, 44, assert_within_ks_limit);
 }
 
 #[test]
 fn four_frames_of_m_are_40_native_launches_and_equal_the_reference() {
-    four_frames(Network::M, 13, 40, |[expected, found], _| assert!(expected == found));
+    four_frames(Network::M, 13, 40, assert_equal);
+}
+
+/// The card is new to the game, so at first its kernels are not installed.
+fn one_frame_on_gfx1100(network: Network, preset: u32, launches: u64, matrix: &str, matches: fn(&[Vec<u8>; 2], usize)) {
+    installed(&format!("[DLSS]\nModel={network}"), |layout| {
+        set_env("STANDIN_HIP_DEVICES", "gfx1036,gfx1100");
+        set_env("STANDIN_HIP_MATRIX", matrix);
+        let game = Game::new(layout);
+        assert_eq!(game.init(), d4r_ngx::Status::PLATFORM_ERROR);
+        game.assert_logged("no pixel kernels for gfx1100; if this card is new to the game, run `d4r install` again");
+        install_kernels(&game.layout, "gfx1100");
+        assert_eq!(game.init(), OK, "{}", game.log());
+
+        let scene = Scene::usual(&game, preset);
+        let mut frame = scene.record(&game, scene.feature(&game).unwrap(), 0);
+        game.gpu.queue.submit(&[&frame.list]);
+        game.gpu.queue.finish();
+        assert_eq!(game.launches(), [launches, 0], "{}", game.log());
+        matches(&scene.outputs(&game, &mut frame), launches as usize);
+    });
+}
+
+#[test]
+fn a_frame_of_k_on_gfx1100_is_within_its_limit_with_the_cards_own_sums() {
+    one_frame_on_gfx1100(Network::K, 11, 11, "hardware", assert_within_ks_limit);
+}
+
+#[test]
+fn a_frame_of_m_on_gfx1100_equals_the_reference_with_exact_sums() {
+    one_frame_on_gfx1100(Network::M, 13, 10, "exact", assert_equal);
 }
 
 #[test]

@@ -58,13 +58,18 @@ pub fn install(layout: &Layout, ini: &str) {
     copy(hip_runtime_in(&layout.hip_root()), standin("standin_hip"));
     put(layout.dlss(), &dlss(&fs::read(layout.nvapi()).unwrap(), [310, 7, 0, 0]));
     copy(layout.dlss_beside_shim(), layout.dlss());
-    for file in Layer::all().map(|layer| layer.entry()).chain(["pixel".into()]) {
-        let file = format!("gfx1201/{file}.hsaco");
-        copy(layout.native().join(&file), dist(&format!("kernels/{file}")));
-    }
+    install_kernels(layout, "gfx1201");
     let list = Layer::all().map(|layer| format!("{} {}\n", layer.entry(), Identity::of(&layer_module(layer))));
     put(layout.native().join("d4r-kernels.txt"), list.collect::<String>().as_bytes());
     put(layout.ini(), ini.as_bytes());
+}
+
+pub fn install_kernels(layout: &Layout, target: &str) {
+    fs::create_dir_all(layout.native().join(target)).unwrap();
+    for file in Layer::all().map(|layer| layer.entry()).chain(["pixel".into()]) {
+        let file = format!("{target}/{file}.hsaco");
+        fs::write(layout.native().join(&file), fs::read(dist(&format!("kernels/{file}"))).unwrap()).unwrap();
+    }
 }
 
 pub fn set_env(name: &str, value: impl AsRef<std::ffi::OsStr>) {

@@ -83,7 +83,11 @@ impl Report {
                 writeln!(out, "{}: an estimated {sum:.3} ms a frame", frame.network)?;
             }
             if let Some(Published { frame: sum, source, .. }) = frame.published {
-                writeln!(out, "{}: countervolts/d4r published {sum} ms a frame, for {source}", frame.network)?;
+                writeln!(
+                    out,
+                    "{}: the times that countervolts/d4r published come to {sum} ms, for {source}",
+                    frame.network
+                )?;
             }
         }
         if !self.card.has_wmma() {

@@ -62,12 +62,19 @@ fn a_laptop_of_stand_ins_passes_and_is_named_as_such() {
 }
 
 #[test]
-fn an_rdna3_card_passes_with_its_own_sums_and_needs_the_download_for_all_cards() {
-    let machine = Machine::with_hip("gfx1036,gfx1103").env("STANDIN_HIP_MATRIX", "hardware");
-    machine.dist_with("dist", &["gfx1103/probe", "gfx1103/pixel", "bin/"]);
+fn an_rdna3_card_needs_the_download_for_all_cards_and_then_passes_with_its_own_sums() {
+    let machine = Machine::with_hip("gfx1036,gfx1100").env("STANDIN_HIP_MATRIX", "hardware");
+    machine.dist_with("dist", &["gfx1100/probe", "gfx1100/pixel", "bin/"]);
     let run = machine.doctor("--dist dist --only wmma,card");
     run.gate("wmma", "pass", &["8 tiles of 16x16x16 are exact"]);
-    run.gate("card", "fail", &["gfx1103 lacks dltss_pwin_enc0_layer.hsaco", "`all-cards`"]);
+    run.gate("card", "fail", &["gfx1100 lacks dltss_pwin_enc0_layer.hsaco", "`all-cards`"]);
+
+    for file in d4r_model::Layer::all().map(|layer| format!("kernels/gfx1100/{}.hsaco", layer.entry())) {
+        machine.put(&dist(&file), &machine.path(&format!("dist/{file}")));
+    }
+    let run = machine.doctor(&format!("--dist dist --only k,m --layer k/enc2,m/enc1 --case hot {FAST}"));
+    run.gate("k", "pass", &["1 of 1 cases pass;"]);
+    run.gate("m", "pass", &["1 of 1 cases pass, with 9", "where RDNA3's inexact sums ask for 95%"]);
 }
 
 #[test]

@@ -8,5 +8,6 @@ mod frames;
 mod game;
 mod lifetime;
 mod pc;
+mod rdna3;
 mod scene;
 mod start;

@@ -40,6 +40,13 @@ impl Said {
 impl Pc {
     /// `settings` is the `OptiScaler.ini` of the download. With model E the stand-in core launches no layer.
     pub fn installed(model: &str, settings: &str) -> Self {
+        let pc = Self::with_downloads(settings);
+        pc.install(&["--model", model], 0);
+        assert!(!pc.path(PROVIDER).join("hip").exists());
+        pc
+    }
+
+    pub fn with_downloads(settings: &str) -> Self {
         let pc = Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new() };
         let read = |file| fs::read(file).unwrap();
         let dlss = standin_ngx::library::dlss(&read(dist("bin/nvapi64.dll")), [310, 7, 0, 0]);
@@ -53,12 +60,19 @@ impl Pc {
             ("translated/probe_pattern.hsaco", read(dist("kernels/gfx1201/probe.hsaco"))),
             ("Windows/System32/amdhip64_7.dll", read(standin("standin_hip"))),
         ] {
-            fs::create_dir_all(pc.path(file).parent().unwrap()).and_then(|()| fs::write(pc.path(file), bytes)).unwrap();
+            pc.write(file, &bytes);
         }
-        // Wine would take its own `dxgi.dll`, so the game plays an ASI loader.
-        pc.d4r(&["install", "A Gäme", "--from", "Downloads", "--as", OPTISCALER, "--model", model], 0);
-        assert!(!pc.path(PROVIDER).join("hip").exists());
         pc
+    }
+
+    #[track_caller]
+    pub fn install(&self, options: &[&str], status: i32) -> Said {
+        // Wine would take its own `dxgi.dll`, so the game plays an ASI loader.
+        self.d4r(&[&["install", "A Gäme", "--from", "Downloads", "--as", OPTISCALER], options].concat(), status)
+    }
+
+    pub fn write(&self, file: &str, bytes: &[u8]) {
+        fs::create_dir_all(self.path(file).parent().unwrap()).and_then(|()| fs::write(self.path(file), bytes)).unwrap();
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
