@@ -28,11 +28,11 @@ constexpr u32 REGISTERS = 1024;
 using Factors = Vector<f16, FACTORS_PER_LANE>;
 
 // From a source that can give any `part` of the lane's line.
-template <typename Parts> D4R_DEVICE Factors factors_of(Parts parts) { return join(parts(0), parts(1)); }
+template <typename Parts> D4R_DEVICE Factors factors_of(u32, Parts parts) { return join(parts(0), parts(1)); }
 
 // The LDS unit fetches each part from the right lane, so nothing is selected.
 D4R_DEVICE Factors factors(Tile tile) {
-    return factors_of([&](u32 part) {
+    return factors_of(lane_id(), [&](u32 part) {
         const u32 address = 4 * lane_of(line(lane_id()), part);
         return from_words<Tile>([&](u32 word) { return __builtin_amdgcn_ds_bpermute(address, words_of(tile)[word]); });
     });

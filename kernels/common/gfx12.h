@@ -27,7 +27,7 @@ using Factors = Tile;
 D4R_DEVICE Factors factors(Tile tile) { return tile; }
 
 // The same from a source that can give any `part` of the lane's line.
-template <typename Parts> D4R_DEVICE Factors factors_of(Parts parts) { return parts(part(lane_id())); }
+template <typename Parts> D4R_DEVICE Factors factors_of(u32 lane, Parts parts) { return parts(part(lane)); }
 
 D4R_DEVICE Sums multiply_add(Factors a, Factors b, Sums c) {
     return __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, c);

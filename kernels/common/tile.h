@@ -149,7 +149,7 @@ template <typename T = Tile, u32 SLOTS = TILE> struct SharedLines {
     D4R_DEVICE T& at(u32 index = slot()) { return parts[part()][index]; }
 
     D4R_DEVICE Factors factors(u32 index = slot()) const {
-        return wmma::factors_of([&](u32 part) { return parts[part][index]; });
+        return wmma::factors_of(lane_id(), [&](u32 part) { return parts[part][index]; });
     }
 };
 
@@ -182,5 +182,5 @@ constexpr u32 occupancy(u32 group_waves, u32 registers, u32 lds_bytes) {
     extern "C" {                                                                                                       \
     __attribute__((device, used)) d4r::u32 d4r_block_z = waves;                                                        \
     }                                                                                                                  \
-    D4R_KERNEL(d4r::WAVE_SIZE* waves)                                                                                  \
+    D4R_KERNEL((waves) * d4r::WAVE_SIZE)                                                                               \
     __attribute__((amdgpu_waves_per_eu(d4r::occupancy(waves, registers, lds_bytes))))

@@ -6,10 +6,10 @@
 
 namespace d4r::k {
 
-// Each level has a quarter of the windows of the one above. From this one on, a card has more SIMDs than windows.
+// Each level has a quarter of the windows of the one above. From this one on, a SIMD gets about one at most.
 constexpr u32 FIRST_DEEP_LEVEL = 3;
 
-template <const Layer& L> using Block = Either < L.level<FIRST_DEEP_LEVEL, ByTokens<L>, ByChannels<L>>;
+template <const Layer& L> using Block = Either<(L.level >= FIRST_DEEP_LEVEL), ByChannels<L>, ByTokens<L>>;
 
 } // namespace d4r::k
 

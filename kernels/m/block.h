@@ -33,6 +33,7 @@ template <const Layer& L> class Block {
 
   public:
     static constexpr u32 WAVES = GROUP_WINDOWS / WINDOWS;
+    // The tube's widened factors need more, which costs the chips with 1,024 registers one wave in five.
     static constexpr u32 REGISTERS = D4R_MULTIPLIES_E4M3 || PLANES < 4 ? 192 : 256;
     static constexpr u32 LDS_BYTES = sizeof(Runs) + (L.is_tube() ? 0 : sizeof(Patches<PLANES>));
 
@@ -193,6 +194,7 @@ template <const Layer& L> class Block {
             const Run steps = image.template steps<Wm>(plane);
             D4R_EACH(i, CORNERS * PLANES) {
                 sum = add_product(sum, narrow(patches.of_cells(i)), steps(i));
+                // The weights of all the steps would not fit the registers.
                 if (i == CORNERS * PLANES / 2)
                     finish_step();
             }
