@@ -67,7 +67,9 @@ fn no_kernel_spills_or_uses_scratch() {
 
 #[test]
 fn no_access_to_lds_has_a_bank_conflict() {
-    for (target, build) in ["gfx1100", "gfx1201"].into_iter().flat_map(|target| BUILDS.map(|build| (target, build))) {
+    for (target, build) in
+        ["gfx1201"].iter().chain(rdna3_targets()).flat_map(|target| BUILDS.map(|build| (target, build)))
+    {
         for layer in Layer::all() {
             let conflicts = LayerTrace::measure(&kernels(target, build), layer).unwrap().conflicts();
             assert!(conflicts.is_empty(), "{target} {build} {layer}: {conflicts:x?}");

@@ -111,19 +111,23 @@ fn read_buffers_need_only_four_byte_alignment() {
 #[ignore = "a long measurement for docs/contributors/performance.md"]
 fn sweep() {
     let rounds: u64 = std::env::var("D4R_M_SWEEP").map_or(4, |rounds| rounds.parse().unwrap());
-    for matrix in [MatrixMode::Exact, MatrixMode::Hardware] {
+    for (folder, matrix) in
+        [(STRICT, MatrixMode::Exact), (STRICT, MatrixMode::Hardware), (RDNA3_STRICT, MatrixMode::Exact)]
+    {
         for profile in Network::M.profiles() {
             let (mut launches, mut missed, mut values, mut wrong) = (0, 0, 0, 0);
             for (shape, seed) in (0..rounds).flat_map(|_| shapes()).zip(1000..) {
                 let simulator = Simulator::new(matrix, seed);
-                let mut rig = Rig::new(&simulator, &kernels(STRICT));
+                let mut rig = Rig::new(&simulator, &kernels(folder));
                 for layer in Network::M.layers() {
                     let comparison = rig.compare(&Case::new(layer, shape, profile, seed).unwrap()).unwrap();
                     (launches, missed) = (launches + 1, missed + usize::from(!comparison.is_equal()));
                     (values, wrong) = (values + comparison.values, wrong + comparison.values - comparison.equal);
                 }
             }
-            println!("{matrix} {profile}: {missed} of {launches} launches differ, in {wrong} of {values} bytes");
+            println!(
+                "{folder} {matrix} {profile}: {missed} of {launches} launches differ, in {wrong} of {values} bytes"
+            );
             assert!(wrong * 1000 < values);
         }
     }
