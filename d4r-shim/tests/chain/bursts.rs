@@ -176,7 +176,24 @@ fn a_frame_has_one_wait_for_its_inputs_and_none_between_our_own_steps() {
         assert_eq!(game.release(feature), OK);
         let hip = hip_runtime_in(&game.layout.hip_root());
         let waits = [c"hipWaitExternalSemaphoresAsync", c"hipDeviceSynchronize", c"hipStreamSynchronize"];
-        // The second follows the core, and the third the signal that has let the queue go.
-        assert_eq!(waits.map(|name| count_of(&hip, "standin_hip_calls_of", name)), [4; 3]);
+        // The second follows the core, and the third the signal that has let the queue go. The CUDA layer adds one
+        // for each of the five images' blocks, on a stream of its own.
+        assert_eq!(waits.map(|name| count_of(&hip, "standin_hip_calls_of", name)), [4, 4, 4 + 5]);
+    });
+}
+
+#[test]
+fn with_stream_order_only_the_shims_own_wait_for_the_context_is_left() {
+    installed("[DLSS]\nModel=E\n[Interop]\nStreamOrder=true", |layout| {
+        set_env("STANDIN_NGX_FAULT", "waits");
+        let game = Game::started(layout);
+        let scene = Scene::usual(&game, 5);
+        let feature = scene.feature(&game).unwrap();
+        (0..4).for_each(|number| scene.assert_plays(&game, feature, number));
+        assert_eq!(game.release(feature), OK);
+        assert_eq!(
+            count_of(&hip_runtime_in(&game.layout.hip_root()), "standin_hip_calls_of", c"hipDeviceSynchronize"),
+            4
+        );
     });
 }

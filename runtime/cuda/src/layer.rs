@@ -1,61 +1,42 @@
 //! The layer's state. It starts at the first call, never while the DLL is being loaded.
 
-use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, LazyLock, Mutex};
 
+use d4r_cuda_api::abi::Handle;
 use d4r_hip::Runtime;
 use d4r_hip::library::Library;
 
-use crate::abi::{Array3dDescriptor, Handle};
-use crate::bitcode::Linker;
-use crate::capture::Captures;
+use crate::backend::Backend;
 use crate::error::{Error, NOT_SUPPORTED, Result};
-use crate::functions::Function;
-use crate::modules::Module;
-use crate::objects::{Surface, Texture};
-use crate::registry::Registry;
+use crate::location;
+use crate::log::LOG;
+use crate::pointers::fetch;
+use crate::records::Records;
 use crate::settings::Settings;
-use crate::table::Backend;
-use crate::{LOG, location};
-
-pub static LAYER: LazyLock<Layer> = LazyLock::new(Layer::start);
+use crate::table::EntryPoint;
 
 pub struct Layer {
     pub settings: Settings,
     pub backend: Backend,
-    pub linker: Option<Linker>,
+    pub entry_points: &'static [EntryPoint],
     hip: Option<Runtime>,
-    pub arrays: Registry<Array3dDescriptor>,
-    pub textures: Registry<Texture>,
-    pub surfaces: Registry<Surface>,
-    pub modules: Registry<Module>,
-    pub functions: Registry<Arc<Function>>,
-    /// Each device's primary context, once it has been retained.
-    pub primaries: Mutex<BTreeMap<i32, Handle>>,
-    pub captures: Captures,
+    pub records: Records,
 }
 
 impl Layer {
-    fn start() -> Self {
+    pub fn start(entry_points: &'static [EntryPoint]) -> Self {
         let settings = Settings::load();
         // ZLUDA takes a HIP that is already loaded, so loading ours first keeps one runtime in the process.
         let hip = settings.amd.then(|| load_hip(settings.hip_root.as_deref())).flatten();
         let library = load_backend(settings.backend.clone().or_else(location::default_backend).as_deref());
         let library = library.map_err(|reason| LOG.line(format!("cannot start: {reason}"))).ok();
-        Self {
-            settings,
-            backend: library.as_ref().map(Backend::of).unwrap_or_default(),
-            linker: library.as_ref().and_then(Linker::of),
-            hip,
-            arrays: Registry::default(),
-            textures: Registry::default(),
-            surfaces: Registry::default(),
-            modules: Registry::default(),
-            functions: Registry::default(),
-            primaries: Mutex::default(),
-            captures: Captures::default(),
-        }
+        let backend = library.map(|library| Backend::of(&library, settings.amd)).unwrap_or_default();
+        Self { settings, backend, entry_points, hip, records: Records::default() }
+    }
+
+    /// This thread's current context.
+    pub fn context(&self) -> Result<Handle> {
+        fetch(|context| self.backend.cuCtxGetCurrent(context))
     }
 
     pub fn hip(&self) -> Result<&Runtime> {
@@ -68,7 +49,7 @@ fn load_hip(root: Option<&Path>) -> Option<Runtime> {
     let runtime = root.ok_or(d4r_hip::Error::NoRoot).and_then(Runtime::load);
     LOG.line(match &runtime {
         Ok(runtime) => format!("HIP is {}", runtime.path().display()),
-        Err(error) => format!("surfaces and native kernels are off: {error}"),
+        Err(error) => format!("textures, surfaces and native kernels are off: {error}"),
     });
     runtime.ok()
 }

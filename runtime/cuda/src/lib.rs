@@ -1,45 +1,29 @@
 //! `nvcuda.dll`: the CUDA driver as DLSS needs it, in front of stock ZLUDA. `docs/contributors/cuda.md` is the manual.
 //!
-//! `table` lists every entry point. A row either forwards to the backend or names a handler, which gets the [`layer`]
-//! and the caller's arguments. The caller's promises travel in the types of `pointers`, so most handlers are safe code.
+//! `table` lists every entry point, and both `backend` and `exports` are made from it. An export either forwards to the
+//! backend or runs one of the `handlers`, which gets the `layer` and the caller's arguments. The layer holds the
+//! `records`, which know nothing of it. The caller's promises travel in the types of `pointers`, so most handlers are
+//! safe code.
 //!
 //! Handles stay the backend's own wherever it has one, so that calls which we do not know keep working. The
-//! exceptions are surfaces, native kernels, and modules that were never translated.
+//! exceptions are textures, surfaces, native kernels, and modules that were never translated.
 
-mod arguments;
-mod arrays;
-mod bitcode;
-mod capture;
-mod context;
-mod copies;
+mod backend;
 mod error;
 mod exports;
-mod format;
-mod functions;
-mod gaps;
-mod launch;
+mod handlers;
 mod layer;
 mod location;
-mod lookup;
-mod modules;
-mod native;
-mod objects;
+mod log;
 mod pointers;
-mod registry;
+mod records;
 mod settings;
-mod source;
 mod table;
 
-use std::sync::LazyLock;
-
-use d4r_dll::Log;
-
 pub use d4r_cuda_api::abi;
-pub use exports::EntryPoint;
-pub use lookup::{SUPERSEDED, is_withheld};
-pub use table::ENTRY_POINTS;
-
-static LOG: LazyLock<Log> = LazyLock::new(|| Log::from_env("cuda"));
+pub use exports::ENTRY_POINTS;
+pub use handlers::lookup::{SUPERSEDED, is_withheld};
+pub use table::EntryPoint;
 
 /// See [`d4r_dll::Start`]. The card needs no saying here, since a caller names its device.
 #[cfg(windows)]

@@ -65,6 +65,8 @@ pub fn fetch<T: Copy + Default>(call: impl FnOnce(Out<T>) -> Result) -> Result<T
 pub struct Text<'a>(*const c_char, PhantomData<&'a CStr>);
 
 impl<'a> Text<'a> {
+    pub const NULL: Self = Self(ptr::null(), PhantomData);
+
     pub fn get(self) -> Result<&'a str> {
         // SAFETY: see the module's header.
         let text = (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }).ok_or_else(null)?;

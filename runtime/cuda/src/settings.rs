@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use d4r_ptx::Options;
 use d4r_settings::variable;
 
-use crate::LOG;
+use crate::log::LOG;
 
 pub struct Settings {
     /// The backend is ZLUDA over HIP. Otherwise it is NVIDIA's own driver.
@@ -16,6 +16,7 @@ pub struct Settings {
     pub fast_kernels: bool,
     pub wmma: bool,
     pub rewrite: Options,
+    pub stream_order: bool,
     pub ptx_folder: Option<PathBuf>,
     pub capture_folder: Option<PathBuf>,
     pub capture_filter: String,
@@ -53,6 +54,7 @@ impl Settings {
                 max_threads: all.max_threads.or(base.max_threads).filter(|&threads| threads != 0),
                 ..base
             },
+            stream_order: all.stream_order && all.is_amd,
             ptx_folder: absolute(variable::ZLUDA_DUMP_PTX_DIR, all.ptx_dir),
             capture_folder: absolute(variable::CUDA_REPLAY_DUMP_DIR, all.capture_dir),
             capture_filter: all.capture_filter,

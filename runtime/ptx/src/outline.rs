@@ -1,6 +1,6 @@
 //! What a module offers: its kernels, and where their parameters lie in an argument block.
 
-use crate::syntax::{Kind, Lexer, Statement, Statements, SyntaxError, integer};
+use crate::syntax::{Kind, Lexer, Statement, Statements, SyntaxError, integer, type_size};
 
 /// No driver takes a larger argument block.
 const MAX_ARGUMENT_BYTES: u64 = 1 << 16;
@@ -62,17 +62,6 @@ impl Entry {
     /// Where the last parameter ends.
     pub fn argument_bytes(&self) -> usize {
         self.parameters.last().map_or(0, |last| last.offset + last.size)
-    }
-}
-
-fn type_size(name: &str) -> Option<u64> {
-    match name {
-        "b8" | "u8" | "s8" => Some(1),
-        "b16" | "u16" | "s16" | "f16" | "bf16" => Some(2),
-        "b32" | "u32" | "s32" | "f32" | "f16x2" | "bf16x2" => Some(4),
-        "b64" | "u64" | "s64" | "f64" | "texref" | "samplerref" | "surfref" => Some(8),
-        "b128" => Some(16),
-        _ => None,
     }
 }
 

@@ -101,6 +101,8 @@ settings! {
         "How long a frame may take. A start, a creation and a first frame get 20 times this.";
     is_asynchronous: bool = true, ASYNC_INTEROP "D4R_ASYNC_INTEROP", [Interop] AsyncInterop = "true",
         "Runs DLSS beside the game. With false, the game's thread waits for each frame.";
+    stream_order: bool, CUDA_STREAM_ORDER "D4R_CUDA_STREAM_ORDER", [Interop] StreamOrder = "false",
+        "Turns DLSS's own waits for the card within a frame into stream order. Not yet tried on a card.";
     validate_output: bool, VALIDATE_OUTPUT "D4R_VALIDATE_OUTPUT", [Debug] ValidateOutput = "false",
         "Fails a frame that holds a NaN or an infinity.";
     is_verbose: bool as Verbosity, ZLUDA_VERBOSE "D4R_ZLUDA_VERBOSE", [Debug] Log = "normal",
@@ -133,7 +135,7 @@ settings! {
     wmma: bool = true, ZLUDA_WMMA "D4R_ZLUDA_WMMA", "With 0, matrix steps do not call our bitcode in patched ZLUDA.";
     wmma_fp8: Option<bool>, ZLUDA_WMMA_FP8 "D4R_ZLUDA_WMMA_FP8", "With 0, only the f16 steps call it.";
     exact_f16: Option<bool>, ZLUDA_WMMA_F16_REFERENCE "D4R_ZLUDA_WMMA_F16_REFERENCE",
-        "With 0, f16 matrix steps add in f32, not in f64.";
+        "With 1, f16 matrix steps add in f64 and round once, which is very slow.";
     max_threads: Option<u32>, CUDA_MAX_THREADS "D4R_CUDA_MAX_THREADS",
         "The largest block of a translated kernel that states none, in place of 256.";
     trace: bool, CUDA_TRACE "D4R_CUDA_TRACE", "Logs every CUDA call, with its arguments and its outcome.";

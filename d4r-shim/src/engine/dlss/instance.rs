@@ -158,7 +158,7 @@ impl Instance {
             parameters.set(role.key, Pointer(handle.unwrap_or(0)));
         }
         // SAFETY: the images were just set.
-        let evaluated = unsafe { core.evaluate(&self.feature, &self.object) };
+        let evaluated = context.driver().evaluating(|| unsafe { core.evaluate(&self.feature, &self.object) });
         stopwatch.lap(Phase::Core);
         // DLSS may have streams of its own, and a kernel's fault shows only here.
         evaluated.and(context.synchronize().map_err(Failure::from))?;

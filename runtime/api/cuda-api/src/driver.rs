@@ -154,6 +154,17 @@ impl Driver {
         check(NAME, code).map(|()| counts)
     }
 
+    /// Runs NGX's evaluation. Within it d4r's own layer may turn a wait for the context into stream order, so the
+    /// caller must wait for the context afterwards.
+    pub fn evaluating<T>(&self, evaluate: impl FnOnce() -> T) -> T {
+        // SAFETY: that is the function's type.
+        let tell = unsafe { self.library.function::<extern "C" fn(i32)>("d4r_cuda_set_evaluating") };
+        tell.iter().for_each(|tell| tell(1));
+        let outcome = evaluate();
+        tell.iter().for_each(|tell| tell(0));
+        outcome
+    }
+
     fn device(&self, ordinal: i32) -> Result<Device, Error> {
         let (mut id, mut name, mut pci, mut luid) = (0, [0; 256], [0; 3], [0; 8]);
         // SAFETY: each pointer is to writable memory of the size that the function writes.

@@ -73,13 +73,18 @@ pub struct Image {
 impl Image {
     /// Creates an image whose content is undefined.
     pub fn new(context: &Context, shape: Shape, access: Access) -> Result<Self, Error> {
+        Self::with_format(context, shape, access, (shape.element as u32, shape.channels))
+    }
+
+    /// The same with any `CUarray_format` and channel count, whose pixels must have as many bytes as the shape's.
+    pub fn with_format(context: &Context, shape: Shape, access: Access, format: (u32, u32)) -> Result<Self, Error> {
         let driver = &context.driver;
         let descriptor = Array3dDescriptor {
             width: shape.width as usize,
             height: shape.height as usize,
             depth: 0,
-            format: shape.element as u32,
-            channels: shape.channels,
+            format: format.0,
+            channels: format.1,
             flags: if access == Access::Surface { SURFACE_ACCESS } else { 0 },
         };
         let (mut array, mut object) = (Handle::NULL, Handle::NULL);

@@ -1,6 +1,8 @@
 //! Device memory that is freed with its owner.
 
-use crate::{Error, Runtime};
+use std::mem::ManuallyDrop;
+
+use crate::{Error, Runtime, Stream};
 
 /// An address in device memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,6 +40,16 @@ impl Memory {
     pub fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
         // SAFETY: both ranges are valid for that length.
         unsafe { self.runtime.copy_to_device(self.range(offset, bytes.len())?, bytes.as_ptr(), bytes.len()) }
+    }
+
+    /// Copies `bytes` to `offset` on a stream, and waits for that stream alone.
+    pub fn write_through(&self, stream: &Stream, offset: usize, bytes: &[u8]) -> Result<(), Error> {
+        let to = self.range(offset, bytes.len())?;
+        // HIP may read the source until the stream has passed the copy. If the wait fails, ours must stay for good.
+        let source = ManuallyDrop::new(bytes.to_vec());
+        // SAFETY: both ranges are valid for that length.
+        unsafe { self.runtime.queue_copy_to_device(to, source.as_ptr(), source.len(), stream.as_raw()) }?;
+        stream.synchronize().map(|()| drop(ManuallyDrop::into_inner(source)))
     }
 
     /// Fills `bytes` from `offset`.

@@ -94,6 +94,8 @@ macro_rules! optional_functions {
 
 optional_functions! {
     runtime_version = "hipRuntimeGetVersion"(version: *mut i32);
+    queue_copy_to_device = "hipMemcpyHtoDAsync"(to: DevicePtr, from: *const u8, bytes: usize, stream: *mut c_void);
+    launch_on_host = "hipLaunchHostFunc"(stream: u64, function: *const c_void, data: *const c_void);
     memory_info = "hipMemGetInfo"(free: *mut usize, total: *mut usize);
     import_memory = "hipImportExternalMemory"(memory: *mut Handle, description: *const MemoryImport);
     map_memory = "hipExternalMemoryGetMappedBuffer"(address: *mut DevicePtr, memory: Handle, range: *const MappedRange);

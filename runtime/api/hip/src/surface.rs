@@ -2,7 +2,7 @@
 
 use crate::{DevicePtr, Error, Runtime};
 
-/// HIP's surface object: an address that the GPU can read, with the image's descriptor first.
+/// HIP's surface object: host memory that the GPU can read too, with the image's descriptor first.
 #[derive(Debug)]
 pub struct Surface {
     runtime: Runtime,
@@ -24,9 +24,8 @@ impl Surface {
 
     /// What the GPU's image instructions take.
     pub fn image_descriptor(&self) -> Result<[u8; 48], Error> {
-        let mut bytes = [0; 48];
-        // SAFETY: both sides have that many bytes.
-        unsafe { self.runtime.copy_to_host(bytes.as_mut_ptr(), self.object, bytes.len()) }.map(|()| bytes)
+        // SAFETY: the object is alive, and starts with these bytes. A copy by HIP would wait for the null stream.
+        Ok(unsafe { std::ptr::with_exposed_provenance::<[u8; 48]>(self.object.0 as usize).read() })
     }
 }
 

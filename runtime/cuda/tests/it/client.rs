@@ -141,6 +141,11 @@ pub fn hip_launches() -> u64 {
     call(symbol(&HIP, "standin_launches"), &[])
 }
 
+/// How often the host has waited for the null stream or for all streams.
+pub fn device_waits() -> u64 {
+    call(symbol(&HIP, "standin_device_waits"), &[])
+}
+
 /// What the two stand-ins hold.
 pub fn live_handles() -> u64 {
     call(symbol(&HIP, "standin_live_handles"), &[]) + call(zluda_export("standin_zluda_live_handles"), &[])

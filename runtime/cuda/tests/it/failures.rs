@@ -53,7 +53,7 @@ fn any_one_call_may_fail() {
             assert_eq!(frame_with("STANDIN_HIP_FAIL", name), (Ok(()), 0), "{name}");
             assert_logged(&format!("{name} failed with 999"));
         }
-        let fatal = "hipMalloc hipArrayCreate hipTexObjectCreate hipCreateSurfaceObject hipMemcpyDtoH hipMemcpyHtoD
+        let fatal = "hipMalloc hipArrayCreate hipTexObjectCreate hipCreateSurfaceObject hipMemcpyHtoDAsync
                      hipMemcpyParam2D hipModuleLaunchKernel";
         for name in fatal.split_whitespace() {
             assert_eq!(frame_with("STANDIN_HIP_FAIL", name), (Err(999), 0), "{name}");

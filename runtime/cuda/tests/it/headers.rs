@@ -102,3 +102,16 @@ fn no_function_of_cuda_h_gets_past_the_table() {
     }
     assert!(guarded > 40, "{guarded}");
 }
+
+#[test]
+fn each_error_of_cuda_h_has_its_name() {
+    crate::client::machine().run(|| {
+        let header = fs::read_to_string(tool("cuda").join("include/cuda.h")).unwrap();
+        let rows = header.lines().filter_map(|line| line.trim().trim_end_matches(',').split_once('='));
+        let errors: Vec<_> = rows.filter(|(name, _)| name.starts_with("CUDA_ERROR_")).collect();
+        assert!(errors.len() > 90);
+        for (name, code) in errors {
+            assert_eq!(crate::gaps::error_name(code.trim().parse().unwrap()).as_deref(), Some(name.trim()));
+        }
+    });
+}

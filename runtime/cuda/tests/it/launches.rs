@@ -56,18 +56,6 @@ fn every_kind_of_image_reaches_zluda_as_rewritten_text() {
 }
 
 #[test]
-fn a_kernel_that_zluda_drops_is_named_at_load() {
-    machine().run(|| {
-        start();
-        let lost = entry("lost", "", ".reg .b32 r; .reg .b64 s;\nsuld.b.1d.b32.zero {r}, [s, {r}];");
-        let module = load(&module(&(entry("kept", "", "") + &lost))).unwrap();
-        assert_logged("the backend dropped lost");
-        assert_eq!(kernel(module, "lost"), Err(500));
-        ok!(cuLaunchKernel(kernel(module, "kept").unwrap(), 1, 1, 1, 1, 1, 1, 0, 0, 0, 0));
-    });
-}
-
-#[test]
 fn extra_becomes_a_pointer_for_each_parameter() {
     machine().env("D4R_ZLUDA_VERBOSE", "1").run(|| {
         start();
@@ -111,7 +99,7 @@ fn calls_bitcode() -> bool {
 
 #[test]
 fn matrix_steps_call_the_bitcode_only_once_zluda_has_taken_it() {
-    machine().env("D4R_ZLUDA_WMMA_F16_REFERENCE", "0").run(|| {
+    machine().run(|| {
         start();
         assert!(!calls_bitcode());
         shelve("gfx1201/mma.bc", "gfx1201/mma.bc");
@@ -127,10 +115,52 @@ fn matrix_steps_call_the_bitcode_only_once_zluda_has_taken_it() {
 
 #[test]
 fn the_bitcode_can_be_turned_off() {
-    let process = machine().env("D4R_ZLUDA_WMMA_F16_REFERENCE", "0").env("STANDIN_ZLUDA_PATCHED", "1");
+    let process = machine().env("STANDIN_ZLUDA_PATCHED", "1");
     process.env("D4R_ZLUDA_WMMA", "0").run(|| {
         start();
         shelve("gfx1201/mma.bc", "gfx1201/mma.bc");
         assert!(!calls_bitcode());
+    });
+}
+
+#[test]
+fn a_module_that_fails_with_the_bitcode_is_loaded_without() {
+    machine().env("STANDIN_ZLUDA_PATCHED", "1").env("STANDIN_ZLUDA_CHOKES", "d4r_mma_f16").run(|| {
+        start();
+        shelve("gfx1201/mma.bc", "gfx1201/mma.bc");
+        assert!(!calls_bitcode());
+        assert_logged("does not load with the bitcode, and is tried without");
+    });
+}
+
+#[test]
+fn each_rdna3_card_gets_its_own_bitcode_and_no_fp8_step() {
+    const CARDS: &str = "gfx1100,gfx1101,gfx1102,gfx1103,gfx1150,gfx1151";
+    let process = machine().env("STANDIN_HIP_DEVICES", CARDS).env("STANDIN_ZLUDA_PATCHED", "1");
+    process.env("D4R_ZLUDA_WMMA_FP8_NATIVE", "1").run(|| {
+        start();
+        shelve("gfx1201/mma.bc", "gfx1201/mma.bc");
+        let step = ".reg .b32 r; mma.sync.aligned.m16n8k32.row.col.f16.e4m3.e4m3.f16 {r,r}, {r,r,r,r}, {r,r}, {r,r};";
+        for (device, card) in CARDS.split(',').enumerate() {
+            made!(cuCtxCreate(0, device)).unwrap();
+            assert!(!calls_bitcode());
+            let (folder, bitcode) =
+                (path_in("D4R_ZLUDA_NATIVE_DIR").join(card), [&b"BC\xC0\xDE"[..], card.as_bytes()].concat());
+            fs::create_dir(&folder).and_then(|()| fs::write(folder.join("mma.bc"), &bitcode)).unwrap();
+            load(&module(&entry("k", "", step))).unwrap();
+            let text = zluda_says("standin_zluda_last_text");
+            assert!(text.contains(&Identity::of_bytes(&bitcode).to_string()) && text.contains(", d4r_mma_e4m3,"));
+            assert_logged(&format!("{card} has no FP8 instructions"));
+        }
+    });
+}
+
+#[test]
+fn another_cards_folder_gives_no_bitcode() {
+    let process = machine().env("STANDIN_HIP_DEVICES", "gfx1036,gfx1100").env("STANDIN_ZLUDA_PATCHED", "1");
+    process.env("D4R_ZLUDA_NATIVE_DIR", d4r_harness::dist("kernels/gfx1201")).run(|| {
+        start();
+        assert!(!calls_bitcode());
+        assert_logged("gfx1201 is not for gfx1100");
     });
 }

@@ -34,7 +34,6 @@ fn both_routes_give_our_functions_with_v2_meanings() {
 fn other_names_go_to_the_backend_unless_they_could_take_our_handles() {
     machine().run(|| {
         assert_eq!(look_up("cuImportExternalMemory", 12000, 0), (0, zluda_export("cuImportExternalMemory"), 0));
-        assert_eq!(look_up("cuCtxCreate", 12000, 0), (0, zluda_export("cuCtxCreate_v3"), 0));
         assert_eq!(look_up("cuNothing", 12000, 0), (500, 0, 1));
         assert_logged("no cuNothing in version 12000");
         assert_eq!((cu!(cuFuncGetName(0, 0)), zluda_calls("stub")), (801, 0));
@@ -42,26 +41,8 @@ fn other_names_go_to_the_backend_unless_they_could_take_our_handles() {
 
         assert_ne!(made!(cuGetExportTable([0xAB_u8; 16].as_ptr())).unwrap(), 0);
         assert_logged(&format!("private table {} is forwarded", "ab".repeat(16)));
-        assert_eq!(cu!(cuCtxGetFlags(0)), 801);
-        assert_logged("the backend has no cuCtxGetFlags");
-    });
-}
-
-#[test]
-fn zludas_gaps_are_filled_without_calling_its_stubs() {
-    machine().run(|| {
-        start();
-        ok!(cuMemFreeHost(made!(cuMemAllocHost(100)).unwrap()));
-        let (stream, mut flags, mut priority) = (made!(cuStreamCreate(1)).unwrap(), 9_u32, 9_i32);
-        ok!(cuStreamGetFlags(stream, &raw mut flags));
-        ok!(cuStreamGetPriority(stream, &raw mut priority));
-        assert_eq!((flags, priority), (1, 0));
-        let memory = upload(&[1; 8]);
-        ok!(cuMemsetD2D8(memory + 1, 4, 7, 2, 2));
-        assert_eq!(download(memory, 8), [1, 7, 7, 1, 1, 7, 7, 1]);
-        assert_eq!(cu!(cuMemsetD2D8(memory, 1, 7, 2, 2)), 1);
-        assert_eq!([cu!(cuMipmappedArrayDestroy(8)), cu!(cuDestroyExternalMemory(8))], [400; 2]);
-        assert_eq!(zluda_calls("stub"), 0);
+        assert_eq!(cu!(cuCtxGetLimit(0, 0)), 801);
+        assert_logged("the backend has no cuCtxGetLimit");
     });
 }
 

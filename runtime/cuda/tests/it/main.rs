@@ -5,6 +5,7 @@ mod client;
 mod arrays;
 mod contexts;
 mod failures;
+mod gaps;
 #[cfg(target_os = "linux")]
 mod headers;
 mod heap;
@@ -14,3 +15,5 @@ mod natives;
 #[cfg(target_os = "linux")]
 mod preparation;
 mod programs;
+mod rescue;
+mod waits;

@@ -24,13 +24,14 @@ fn run(vector: &Vector, text: &str) -> Buffers {
     layer.outputs(shape).map(|(role, field)| (role, download(addresses[&role], field.bytes()))).collect()
 }
 
-fn assert_runs_only_with_the_right_identity(entry: &str, meets: fn(&Comparison) -> bool) {
-    machine().env("STANDIN_HIP_MATRIX", "exact").run(|| {
+fn assert_runs_only_with_the_right_identity(card: &str, entry: &str, meets: fn(&Comparison) -> bool) {
+    machine().env("STANDIN_HIP_DEVICES", format!("gfx1036,{card}")).env("STANDIN_HIP_MATRIX", "exact").run(|| {
         start();
         let vector = &Vector::built_in().into_iter().find(|vector| vector.case.layer().entry() == entry).unwrap();
         let (layer, shape) = (vector.case.layer(), vector.case.shape());
-        let (text, file) = (layer_module(layer), format!("gfx1201/{entry}.hsaco"));
+        let (text, file) = (layer_module(layer), format!("{card}/{entry}.hsaco"));
         shelve(&file, &file);
+        shelve(&format!("gfx1200/{entry}.hsaco"), &format!("gfx1200/{entry}.hsaco"));
         allow(entry, &text);
 
         let untouched = run(vector, &(text.clone() + " "));
@@ -46,12 +47,18 @@ fn assert_runs_only_with_the_right_identity(entry: &str, meets: fn(&Comparison) 
 
 #[test]
 fn a_shipped_k_layer_meets_its_vector_only_with_the_right_identity() {
-    assert_runs_only_with_the_right_identity("dltss_pwin_enc0_layer", Comparison::is_acceptable);
+    assert_runs_only_with_the_right_identity("gfx1201", "dltss_pwin_enc0_layer", Comparison::is_acceptable);
 }
 
 #[test]
 fn so_does_a_shipped_m_layer() {
-    assert_runs_only_with_the_right_identity("rrlite_enc1_4x4", Comparison::is_equal);
+    assert_runs_only_with_the_right_identity("gfx1201", "rrlite_enc1_4x4", Comparison::is_equal);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_rdna3_card_gets_its_own_layer() {
+    assert_runs_only_with_the_right_identity("gfx1100", "rrlite_enc1_4x4", Comparison::is_equal);
 }
 
 /// Loads the probe's module anew, launches it, and says whether the native kernel ran.

@@ -1,41 +1,74 @@
-//! Saturating conversions to e4m3 and e5m2.
+//! Conversions to and from e4m3 and e5m2.
 
-use super::site::{Outcome, Site, ptx};
+use super::site::{Site, ptx};
 use crate::syntax::{Instruction, Operand::Plain};
 
-pub(super) fn convert(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Outcome {
+pub(super) fn convert(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
     let relu = instruction.has("relu");
     let mut types = instruction.modifiers.iter().filter(|word| !matches!(**word, "rn" | "satfinite" | "relu"));
-    match (types.next(), types.next(), &instruction.operands[..]) {
-        _ if !instruction.has("satfinite") => return Outcome::Kept,
-        (Some(&to @ ("e4m3x2" | "e5m2x2")), Some(&"f32"), &[Plain(d), Plain(a), Plain(b)]) => {
-            from_floats(site, to, relu, [d, a, b]);
+    let (saturates, has_bitcode) = (instruction.has("satfinite"), site.uses_bitcode() && site.options.wmma_fp8);
+    match (*types.next()?, *types.next()?, &instruction.operands[..]) {
+        ("f16x2", "e4m3x2", &[Plain(d), Plain(a)]) if has_bitcode && !relu => widen_in_bitcode(site, d, a),
+        _ if !saturates => return None,
+        ("e4m3x2", "f32", &[Plain(d), Plain(a), Plain(b)]) if has_bitcode => {
+            ptx!(site, ".reg .f32 %_a, %_b;\n mov.f32 %_a, #0;\n mov.f32 %_b, #1;", a, b);
+            narrow_in_bitcode(site, "d4r_e4m3_of_floats, (%d4r_a, %d4r_b)", relu, d);
         }
-        (Some(&to @ ("e4m3x2" | "e5m2x2")), Some(&"f16x2"), &[Plain(d), Plain(a)]) => from_halves(site, to, relu, d, a),
-        _ => return Outcome::Rejected,
+        ("e4m3x2", "f16x2", &[Plain(d), Plain(a)]) if has_bitcode => {
+            ptx!(site, ".reg .b32 %_a;\n mov.b32 %_a, #0;", a);
+            narrow_in_bitcode(site, "d4r_e4m3_of_halves, (%d4r_a)", relu, d);
+        }
+        (to @ ("e4m3x2" | "e5m2x2"), "f32", &[Plain(d), Plain(a), Plain(b)]) => from_floats(site, to, relu, [d, a, b]),
+        (to @ ("e4m3x2" | "e5m2x2"), "f16x2", &[Plain(d), Plain(a)]) => from_halves(site, to, relu, d, a),
+        _ => return None,
     }
-    Outcome::Replaced
+    Some(())
 }
 
-/// Stock has this form, but turns infinity into NaN.
+/// Stock has this form, at about 25 instructions.
+fn widen_in_bitcode(site: &mut Site<'_>, d: &str, a: &str) {
+    site.enter_bitcode();
+    ptx!(
+        site,
+        ".reg .b32 %_x;
+        cvt.u32.u16 %_x, #1;
+        call (%_x), d4r_halves_of_e4m3, (%_x);
+        mov.b32 #0, %_x;",
+        d,
+        a
+    );
+}
+
+fn narrow_in_bitcode(site: &mut Site<'_>, call: &str, relu: bool, d: &str) {
+    site.enter_bitcode();
+    ptx!(site, ".reg .b32 %_x;\n call (%_x), #0;", call);
+    if relu {
+        // NaN comes without a sign.
+        ptx!(
+            site,
+            ".reg .b32 %_negative;
+            shr.b32 %_negative, %_x, 7;
+            and.b32 %_negative, %_negative, 0x0101;
+            mul.lo.u32 %_negative, %_negative, 255;
+            not.b32 %_negative, %_negative;
+            and.b32 %_x, %_x, %_negative;"
+        );
+    }
+    ptx!(site, "cvt.u16.u32 #0, %_x;", d);
+}
+
+/// Stock has this form, but turns infinity into NaN, and keeps a NaN's sign.
 fn from_floats(site: &mut Site<'_>, to: &str, relu: bool, [d, a, b]: [&str; 3]) {
     let (most, least) = if to == "e4m3x2" { ("0f43E00000", "0fC3E00000") } else { ("0f47600000", "0fC7600000") };
-    ptx!(site, ".reg .f32 %_a, %_b;");
-    if relu {
-        ptx!(site, ".reg .pred %_p;");
-    }
+    ptx!(site, ".reg .f32 %_a, %_b;\n .reg .pred %_p;");
     for (ours, theirs) in [("%d4r_a", a), ("%d4r_b", b)] {
-        ptx!(site, "min.NaN.f32 #0, #1, #2;", ours, theirs, most);
+        ptx!(site, "min#~.f32 #0, #1, #2;", ours, theirs, most);
         if relu {
-            ptx!(
-                site,
-                "setp.le.f32 %_p, #0, 0f00000000;
-                selp.f32 #0, 0f00000000, #0, %_p;",
-                ours
-            );
+            ptx!(site, "setp.le#~.f32 %_p, #0, 0f00000000;\n selp.f32 #0, 0f00000000, #0, %_p;", ours);
         } else {
-            ptx!(site, "max.NaN.f32 #0, #0, #1;", ours, least);
+            ptx!(site, "max#~.f32 #0, #0, #1;", ours, least);
         }
+        ptx!(site, "setp.nan#~.f32 %_p, #1, #1;\n selp.f32 #0, 0f7FFFFFFF, #0, %_p;", ours, theirs);
     }
     ptx!(site, "cvt.rn.satfinite.#0.f32 #1, %_a, %_b;", to, d);
 }

@@ -1,7 +1,11 @@
 //! Textures and surfaces. What stock has no instruction for calls AMD's device library.
+//!
+//! The image unit converts every format, as `crate::surface` explains. So a fetch or a formatted store is one call with
+//! no branch, and LLVM can start several before it waits for the first.
 
 use super::library::Part;
-use super::site::{Outcome, Site, emit, ptx};
+use super::site::{Site, emit, ptx};
+use crate::surface::{GATHER_SAMPLER_AT, PIXEL_LOG_AT, RAW_VIEW_AT};
 use crate::syntax::{Instruction, Operand};
 
 const HANDLE: &str = "%d4r_image";
@@ -33,155 +37,206 @@ fn select_image(site: &mut Site<'_>, handle: &str) -> Option<()> {
     Some(())
 }
 
-/// Moves [`TEXEL`] to the instruction's destination.
-fn deliver(site: &mut Site<'_>, destination: &Operand<'_>, kind: &str) -> Option<()> {
+/// Gives the instruction's destination the four values that `fetch` writes to the registers that it gets.
+fn deliver(
+    site: &mut Site<'_>,
+    destination: &Operand<'_>,
+    kind: &str,
+    fetch: impl FnOnce(&mut Site<'_>, [&str; 4]),
+) -> Option<()> {
+    if kind == "f32" {
+        return destination.elements().map(|registers| fetch(site, registers));
+    }
+    ptx!(site, ".reg .b32 %_t<4>;");
+    fetch(site, TEXEL);
     if kind == "f16x2" {
+        ptx!(site, ".reg .b16 %_low, %_high;");
         for (register, pair) in destination.elements::<2>()?.into_iter().zip(TEXEL.chunks(2)) {
-            ptx!(site, "cvt.rn.f16x2.f32 #0, #2, #1;", register, pair[0], pair[1]);
+            site.narrow("%d4r_low", pair[0]);
+            site.narrow("%d4r_high", pair[1]);
+            ptx!(site, "mov.b32 #0, {%_low, %_high};", register);
         }
         return Some(());
     }
-    if let Operand::Plain(vector) = destination {
-        return (kind != "f16").then(|| ptx!(site, "mov.v4.b32 #0, {%_t0, %_t1, %_t2, %_t3};", vector));
-    }
-    let operation = if kind == "f16" { "cvt.rn.f16.f32" } else { "mov.b32" };
-    for (register, ours) in destination.elements::<4>()?.into_iter().zip(TEXEL).filter(|(name, _)| *name != "_") {
-        ptx!(site, "#0 #1, #2;", operation, register, ours);
+    for (register, ours) in destination.elements::<4>()?.into_iter().zip(TEXEL) {
+        if kind == "f16" { site.narrow(register, ours) } else { ptx!(site, "mov.b32 #0, #1;", register, ours) }
     }
     Some(())
 }
 
+fn unpack_texel(site: &mut Site<'_>, [r, g, b, a]: [&str; 4]) {
+    ptx!(site, "mov.v4.f32 {#0, #1, #2, #3}, %_texel;", r, g, b, a);
+}
+
 /// `tex`. The layer has no mipmapped arrays, so on AMD every level is the base.
-pub(super) fn fetch(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Outcome {
+pub(super) fn fetch(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
     let amd = site.options.amd;
     let (form, destination, source) = match (&instruction.modifiers[..], &instruction.operands[..]) {
         (["level", form @ ..], [destination, source, _]) if amd => (form, destination, source),
         (["base", form @ ..] | form, [destination, source]) => (form, destination, source),
-        _ => return Outcome::Rejected,
+        _ => return None,
     };
-    let &[shape @ ("1d" | "2d" | "3d"), "v4" | "v2", kind, coordinate_kind] = form else { return Outcome::Rejected };
+    let &[shape @ ("1d" | "2d" | "3d"), "v4" | "v2", kind, coordinate_kind] = form else { return None };
     if !amd && form.len() == instruction.modifiers.len() && matches!(kind, "f32" | "s32" | "u32") {
-        return Outcome::Kept;
+        return None;
     }
-    let Some((handle, coordinates)) = place(source) else { return Outcome::Rejected };
+    let (handle, coordinates) = place(source)?;
     let is_selected = amd && select_image(site, handle).is_some();
-    let fetched_kind = if kind.starts_with('f') { "f32" } else { "s32" };
-
-    ptx!(site, ".reg .b32 %_t<4>;");
     if amd && coordinate_kind == "s32" && shape != "1d" {
-        let clamps = instruction.has("level");
-        if !is_selected || clamps && shape != "2d" {
-            return Outcome::Rejected;
-        }
-        load(site, shape, coordinates, clamps, fetched_kind == "f32");
-    } else {
-        let handle = if is_selected { HANDLE } else { handle };
-        ptx!(site, "tex.#0.v4.#1.#2 {%_t0, %_t1, %_t2, %_t3}, [#3,", shape, fetched_kind, coordinate_kind, handle);
+        is_selected.then_some(())?;
+        load(site, shape, coordinates, instruction.has("level"))?;
+        return deliver(site, destination, kind, unpack_texel);
+    }
+    let handle = if is_selected { HANDLE } else { handle };
+    let fetched = if kind.starts_with('f') { "f32" } else { "s32" };
+    deliver(site, destination, kind, |site, [r, g, b, a]| {
+        ptx!(site, "tex.#0.v4.#1.#2 {#3, #4, #5, #6}, [#7,", shape, fetched, coordinate_kind, r, g, b, a, handle);
         emit!(site, " {coordinates}];");
-    }
-    deliver(site, destination, kind).into()
+    })
 }
 
-/// One texel as it is stored. Stock would send integer coordinates through the sampler.
+/// One texel, with no sampler. Stock would send integer coordinates through one.
 /// Outside the image NVIDIA reads zeros, as AMD does, except that it clamps a fetch with a level.
-fn load(site: &mut Site<'_>, shape: &str, coordinates: &Operand<'_>, clamps: bool, wants_floats: bool) {
-    site.library.add(Part::Ockl);
+fn load(site: &mut Site<'_>, shape: &str, coordinates: &Operand<'_>, clamps: bool) -> Option<()> {
     let (width, function) = if shape == "2d" { ("v2", "2D") } else { ("v4", "3D") };
-    ptx!(site, ".reg .v4 .f32 %_texel;\n .reg .#0 .b32 %_at;\n mov.#0.b32 %_at,", width);
-    emit!(site, " {coordinates};");
+    ptx!(site, ".reg .v4 .f32 %_texel;\n .reg .#0 .b32 %_at;", width);
     if clamps {
-        site.library.add(Part::Clamp);
-        ptx!(site, "call (%_at), __d4r_clamp, (%_image, %_at);");
+        let [x, y] = coordinates.elements()?;
+        for (ours, theirs, size) in [("x", x, "width"), ("y", y, "height")] {
+            ptx!(
+                site,
+                ".reg .b32 %_#0;
+                call (%_#0), __ockl_image_#2_2D, (%_image);
+                sub.s32 %_#0, %_#0, 1;
+                min.s32 %_#0, %_#0, #1;
+                max.s32 %_#0, %_#0, 0;",
+                ours,
+                theirs,
+                size
+            );
+        }
+        ptx!(site, "mov.v2.b32 %_at, {%_x, %_y};");
+    } else {
+        emit!(site, "\n\tmov.{width}.b32 %d4r_at, {coordinates};");
     }
+    site.library.add(Part::Ockl);
     ptx!(site, "call (%_texel), __ockl_image_load_#0, (%_image, %_at);", function);
-    if wants_floats {
-        site.library.add(Part::Normalise);
-        ptx!(site, "call (%_texel), __d4r_normalise, (%_image, %_texel);");
-    }
-    ptx!(site, "mov.v4.f32 {%_t0, %_t1, %_t2, %_t3}, %_texel;");
+    Some(())
 }
 
-/// `tld4`
-pub(super) fn gather(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Outcome {
-    let (true, &[channel, "2d", "v4", kind, "f32"], [destination, source]) =
-        (site.options.amd, &instruction.modifiers[..], &instruction.operands[..])
+/// `tld4`, with the block's sampler for gathers.
+pub(super) fn gather(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
+    let (&[channel, "2d", "v4", kind, "f32"], [destination, source]) =
+        (&instruction.modifiers[..], &instruction.operands[..])
     else {
-        return Outcome::Rejected;
+        return None;
     };
-    let written = place(source).and_then(|(handle, coordinates)| {
-        select_image(site, handle)?;
-        site.library.add(Part::Ockl);
-        site.library.add(Part::Gather);
-        ptx!(
-            site,
-            ".reg .b32 %_t<4>;
-            .reg .b64 %_sampler;
-            .reg .v4 .f32 %_texel;
-            .reg .v2 .f32 %_at;
-            mov.v2.f32 %_at,"
-        );
-        emit!(site, " {coordinates};");
-        ptx!(
-            site,
-            "call (%_at), __d4r_gather_point, (%_image, %_at);
-            add.u64 %_sampler, %_image, 48;
-            call (%_texel), __ockl_image_gather4#0_2D, (%_image, %_sampler, %_at);
-            mov.v4.f32 {%_t0, %_t1, %_t2, %_t3}, %_texel;",
-            channel
-        );
-        deliver(site, destination, kind)
-    });
-    written.into()
+    let (handle, coordinates) = place(source)?;
+    let [u, v] = coordinates.elements()?;
+    select_image(site, handle)?;
+    site.library.add(Part::Ockl);
+    ptx!(
+        site,
+        ".reg .b64 %_sampler;
+        .reg .v4 .f32 %_texel;
+        .reg .v2 .f32 %_at;
+        add.u64 %_sampler, %_image, #3;
+        mov.v2.f32 %_at, {#1, #2};
+        call (%_texel), __ockl_image_gather4#0_2D, (%_image, %_sampler, %_at);",
+        channel,
+        u,
+        v,
+        &GATHER_SAMPLER_AT.to_string()
+    );
+    deliver(site, destination, kind, unpack_texel)
 }
 
 /// `sust`. A store out of range is dropped, also where NVIDIA would trap.
-pub(super) fn store(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Outcome {
+pub(super) fn store(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
     let mut form = instruction.modifiers.clone();
     form.retain(|word| !matches!(*word, "wb" | "cg" | "cs" | "wt"));
-    let (true, [mode, "2d", data @ .., "zero" | "trap"], [target, value]) =
-        (site.options.amd, &form[..], &instruction.operands[..])
-    else {
-        return Outcome::Rejected;
+    let ([mode, "2d", data @ .., "zero" | "trap"], [target, value]) = (&form[..], &instruction.operands[..]) else {
+        return None;
     };
-    let written = place(target).and_then(|(handle, coordinates)| {
-        select_image(site, handle)?;
-        let (part, function) = if *mode == "p" {
-            channels(site, data, value)?;
-            (Part::StoreFormatted, "__d4r_store_formatted")
-        } else {
-            word(site, data, value)?;
-            (Part::StoreRaw, "__d4r_store_raw")
-        };
-        site.library.add(Part::Ockl);
-        site.library.add(part);
-        ptx!(site, ".reg .v2 .b32 %_at;\n mov.v2.b32 %_at,");
-        emit!(site, " {coordinates};");
-        ptx!(site, "call #0, (%_image, %_at, %_value);", function);
-        Some(())
-    });
-    written.into()
+    let (handle, coordinates) = place(target)?;
+    let at = coordinates.elements()?;
+    select_image(site, handle)?;
+    ptx!(site, ".reg .v2 .b32 %_at;\n .reg .v4 .f32 %_texel;\n .reg .b32 %_t<4>;");
+    if *mode == "p" { channels(site, at, data, value) } else { word(site, at, data, value) }?;
+    site.library.add(Part::Ockl);
+    ptx!(site, "call __ockl_image_store_2D, (%_image, %_at, %_texel);");
+    Some(())
 }
 
 /// A formatted store's four channels. PTX leaves open what the missing ones become.
-fn channels(site: &mut Site<'_>, data: &[&str], value: &Operand<'_>) -> Option<()> {
-    let [r, g, b, a] = match data {
+fn channels(site: &mut Site<'_>, [x, y]: [&str; 2], data: &[&str], value: &Operand<'_>) -> Option<()> {
+    let mut channels = match data {
         ["b32"] => value.elements().map(|[r]| [r, "0", "0", "0"])?,
         ["v2", "b32"] => value.elements().map(|[r, g]| [r, g, "0", "0"])?,
         ["v4", "b32"] => value.elements()?,
         _ => return None,
     };
-    ptx!(site, ".reg .v4 .b32 %_value;\n .reg .b32 %_t<4>;");
-    TEXEL.into_iter().zip([r, g, b, a]).for_each(|(ours, theirs)| ptx!(site, "mov.b32 #0, #1;", ours, theirs));
-    ptx!(site, "mov.v4.b32 %_value, {%_t0, %_t1, %_t2, %_t3};");
+    for (channel, ours) in channels.iter_mut().zip(TEXEL) {
+        if !matches!(site.scopes.type_of(channel), Some("f32" | "b32")) {
+            ptx!(site, "mov.b32 #0, #1;", ours, channel);
+            *channel = ours;
+        }
+    }
+    let [r, g, b, a] = channels;
+    ptx!(site, "mov.v2.b32 %_at, {#0, #1};\n mov.v4.f32 %_texel, {#2, #3, #4, #5};", x, y, r, g, b, a);
     Some(())
 }
 
-/// A raw store's four bytes.
-fn word(site: &mut Site<'_>, data: &[&str], value: &Operand<'_>) -> Option<()> {
-    ptx!(site, ".reg .b32 %_value;");
+/// A raw store's four bytes, with x in bytes. They go through the block's view of unsigned words. Mostly they are one
+/// pixel. Of smaller pixels all but the last are stored here, and a larger one is loaded for its other words.
+fn word(site: &mut Site<'_>, [x, y]: [&str; 2], data: &[&str], value: &Operand<'_>) -> Option<()> {
+    ptx!(site, ".reg .b32 %_word, %_log, %_x, %_n, %_mask, %_left;\n .reg .pred %_p;");
     match data {
-        ["b32"] => value.elements().map(|[word]| ptx!(site, "mov.b32 %_value, #0;", word)),
-        ["v2", "b16"] => value.elements().map(|[low, high]| ptx!(site, "mov.b32 %_value, {#0, #1};", low, high)),
+        ["b32"] => value.elements().map(|[word]| ptx!(site, "mov.b32 %_word, #0;", word)),
+        ["v2", "b16"] => value.elements().map(|[low, high]| ptx!(site, "mov.b32 %_word, {#0, #1};", low, high)),
         _ => None,
+    }?;
+    ptx!(
+        site,
+        "ld.global.nc.b32 %_log, [%_image+#2];
+        add.u64 %_image, %_image, #3;
+        shr.s32 %_x, #0, %_log;
+        mov.v2.b32 %_at, {%_x, #1};
+        mov.v4.f32 %_texel, {%_word, %_word, %_word, %_word};
+        setp.eq.b32 %_p, %_log, 2;
+        @%_p bra $d4r_store;
+        setp.gt.u32 %_p, %_log, 2;
+        @%_p bra $d4r_part;
+        mov.b32 %_n, 8;
+        shl.b32 %_n, %_n, %_log;
+        mov.b32 %_mask, 1;
+        shl.b32 %_mask, %_mask, %_n;
+        sub.u32 %_mask, %_mask, 1;
+        mov.b32 %_left, 32;
+        $d4r_pixel:
+        and.b32 %_t0, %_word, %_mask;
+        mov.v2.b32 %_at, {%_x, #1};
+        mov.v4.f32 %_texel, {%_t0, %_t0, %_t0, %_t0};
+        sub.u32 %_left, %_left, %_n;
+        setp.eq.b32 %_p, %_left, 0;
+        @%_p bra $d4r_store;
+        call __ockl_image_store_2D, (%_image, %_at, %_texel);
+        add.s32 %_x, %_x, 1;
+        shr.b32 %_word, %_word, %_n;
+        bra $d4r_pixel;
+        $d4r_part:
+        call (%_texel), __ockl_image_load_2D, (%_image, %_at);
+        mov.v4.f32 {%_t0, %_t1, %_t2, %_t3}, %_texel;
+        shl.b32 %_n, %_x, %_log;
+        sub.s32 %_n, #0, %_n;",
+        x,
+        y,
+        &PIXEL_LOG_AT.to_string(),
+        &RAW_VIEW_AT.to_string()
+    );
+    for (ours, byte) in TEXEL.into_iter().zip(["0", "4", "8", "12"]) {
+        ptx!(site, "setp.eq.b32 %_p, %_n, #1;\n selp.b32 #0, %_word, #0, %_p;", ours, byte);
     }
+    ptx!(site, "mov.v4.f32 %_texel, {%_t0, %_t1, %_t2, %_t3};\n $d4r_store:");
+    Some(())
 }

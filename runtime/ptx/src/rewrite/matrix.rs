@@ -1,10 +1,11 @@
 //! Matrix steps. Each goes one of three ways: stock's f32 step, the exact step, or our bitcode.
 
 use super::library::Part;
-use super::site::{Outcome, Site, ptx};
+use super::site::{Site, ptx};
 use crate::syntax::{Instruction, Operand};
 
 const ZERO: &str = "%d4r_zero";
+const HALVES: [&str; 4] = ["%d4r_h0", "%d4r_h1", "%d4r_h2", "%d4r_h3"];
 const SUMS: [&str; 4] = ["%d4r_s0", "%d4r_s1", "%d4r_s2", "%d4r_s3"];
 
 /// A lane's registers of a 16×16 A and a 16×8 B in f16, or of twice as many bytes.
@@ -21,20 +22,15 @@ fn form<'a, const N: usize>(instruction: &Instruction<'a>) -> Option<[&'a str; N
     words.next().is_none().then_some(form)
 }
 
-fn uses_bitcode(site: &Site<'_>) -> bool {
-    site.options.amd && site.options.bitcode.is_some()
-}
-
-pub(super) fn mma(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Outcome {
+pub(super) fn mma(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
     let (Some([shape, "row", "col", d_type, a_type, b_type, c_type]), [d, a, b, c]) =
         (form(instruction), &instruction.operands[..])
     else {
-        return Outcome::Rejected;
+        return None;
     };
     let factors = match (shape, d_type, a_type, b_type) {
         _ if c_type != d_type => None,
-        ("m16n8k16", "f32", "bf16", "bf16") | ("m16n8k32", "s32", "s8", "s8") => return Outcome::Kept,
-        ("m16n8k16", "f32", "f16", "f16") if !uses_bitcode(site) => return Outcome::Kept,
+        ("m16n8k16", "f32", "f16", "f16") if !site.uses_bitcode() => None,
         ("m16n8k8", "f16" | "f32", "f16", "f16") => a.elements().zip(b.elements()).map(|([a0, a1], [b0])| {
             ptx!(site, ".reg .b32 %_zero;\n mov.b32 %_zero, 0;");
             Factors { a: [a0, a1, ZERO, ZERO], b: [b0, ZERO] }
@@ -43,41 +39,40 @@ pub(super) fn mma(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Outcome
             a.elements().zip(b.elements()).map(|(a, b)| Factors { a, b })
         }
         _ => None,
-    };
-    let Some(factors) = factors else { return Outcome::Rejected };
+    }?;
     if d_type == "f16" {
-        d.elements().zip(c.elements()).map(|(d, c)| half_step(site, d, factors, c, [a_type, b_type])).into()
+        d.elements().zip(c.elements()).map(|(d, c)| half_step(site, d, factors, c, [a_type, b_type]))
     } else {
-        d.elements().zip(c.elements()).map(|(d, c)| float_step(site, d, factors, c, [a_type, b_type])).into()
+        d.elements().zip(c.elements()).map(|(d, c)| float_step(site, d, factors, c, [a_type, b_type]))
     }
 }
 
 /// PTX leaves the order of these fragments open. This is what ptxas makes of them for sm_89 and sm_90, where it
 /// ignores the last four registers of A and B.
-pub(super) fn wmma(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Outcome {
+pub(super) fn wmma(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
     let (
         Some(["mma", "row", "col", "m16n16k16", "f16", "f16"] | ["mma", "m16n16k16", "row", "col", "f16", "f16"]),
         [d, a, b, c],
     ) = (form(instruction), &instruction.operands[..])
     else {
-        return Outcome::Rejected;
+        return None;
     };
     let (Some(d), Some([a0, a1, a2, a3, ..]), Some([b0, b1, b2, b3, ..]), Some(c)) =
         (d.elements::<4>(), a.elements::<8>(), b.elements::<8>(), c.elements::<4>())
     else {
-        return Outcome::Rejected;
+        return None;
     };
     let a = [a0, a1, a2, a3];
-    if uses_bitcode(site) && !site.options.exact_f16 {
+    if site.uses_bitcode() && !site.options.exact_f16 {
         call(site, Part::Bitcode, "d4r_wmma_f16", &d, a, &[b0, b1, b2, b3], &c);
-        return Outcome::Replaced;
+        return Some(());
     }
     ptx!(site, ".reg .b32 %_first<2>;\n {");
     half_step(site, ["%d4r_first0", "%d4r_first1"], Factors { a, b: [b0, b1] }, [c[0], c[1]], ["f16"; 2]);
     ptx!(site, "}");
     half_step(site, [d[2], d[3]], Factors { a, b: [b2, b3] }, [c[2], c[3]], ["f16"; 2]);
     ptx!(site, "mov.b32 #0, %_first0;\n mov.b32 #1, %_first1;", d[0], d[1]);
-    Outcome::Replaced
+    Some(())
 }
 
 /// A step whose C and D are f16.
@@ -85,7 +80,7 @@ fn half_step(site: &mut Site<'_>, d: [&str; 2], factors: Factors<'_>, c: [&str; 
     let options = site.options;
     let function = match types {
         ["f16", _] if options.exact_f16 => Some((Part::ExactStep, "__d4r_exact_step")),
-        _ if !uses_bitcode(site) => None,
+        _ if !site.uses_bitcode() => None,
         ["f16", _] => Some((Part::Bitcode, "d4r_mma_f16")),
         ["e4m3", "e4m3"] if options.wmma_fp8 && options.native_fp8 => Some((Part::Bitcode, "d4r_mma_e4m3_native")),
         ["e4m3", "e4m3"] if options.wmma_fp8 => Some((Part::Bitcode, "d4r_mma_e4m3")),
@@ -100,30 +95,21 @@ fn half_step(site: &mut Site<'_>, d: [&str; 2], factors: Factors<'_>, c: [&str; 
         .reg .f32 %_s<4>;
         mov.b32 {%_h0, %_h1}, #0;
         mov.b32 {%_h2, %_h3}, #1;
-        cvt.f32.f16 %_s0, %_h0;
-        cvt.f32.f16 %_s1, %_h1;
-        cvt.f32.f16 %_s2, %_h2;
-        cvt.f32.f16 %_s3, %_h3;",
+        cvt#~.f32.f16 %_s0, %_h0;
+        cvt#~.f32.f16 %_s1, %_h1;
+        cvt#~.f32.f16 %_s2, %_h2;
+        cvt#~.f32.f16 %_s3, %_h3;",
         c[0],
         c[1]
     );
     stock_steps(site, factors, types);
-    ptx!(
-        site,
-        "cvt.rn.f16.f32 %_h0, %_s0;
-        cvt.rn.f16.f32 %_h1, %_s1;
-        cvt.rn.f16.f32 %_h2, %_s2;
-        cvt.rn.f16.f32 %_h3, %_s3;
-        mov.b32 #0, {%_h0, %_h1};
-        mov.b32 #1, {%_h2, %_h3};",
-        d[0],
-        d[1]
-    );
+    HALVES.into_iter().zip(SUMS).for_each(|(half, sum)| site.narrow(half, sum));
+    ptx!(site, "mov.b32 #0, {%_h0, %_h1};\n mov.b32 #1, {%_h2, %_h3};", d[0], d[1]);
 }
 
 /// A step whose C and D are f32.
 fn float_step(site: &mut Site<'_>, d: [&str; 4], factors: Factors<'_>, c: [&str; 4], types: [&str; 2]) {
-    if uses_bitcode(site) && types[0] == "f16" {
+    if site.uses_bitcode() && types[0] == "f16" {
         return call(site, Part::Bitcode, "d4r_mma_f32", &d, factors.a, &factors.b, &c);
     }
     ptx!(site, ".reg .f32 %_s<4>;");
@@ -183,8 +169,7 @@ fn call(site: &mut Site<'_>, part: Part, function: &str, d: &[&str], a: [&str; 4
     }
     ptx!(site, ".reg .b32 %_lane;\n mov.u32 %_lane, %laneid;");
     if matches!(part, Part::Bitcode) {
-        // ZLUDA switches the rounding and denormal modes only for instructions that it sees.
-        ptx!(site, ".reg .b16 %_mode;\n cvt.rn.f16.f32 %_mode, %_lane;");
+        site.enter_bitcode();
     }
     ptx!(site, "call (%_c), #0, (%_lane, %_a, %_b, %_c);", function);
     for (register, member) in d.iter().zip(["x", "y", "z", "w"]) {
@@ -193,11 +178,11 @@ fn call(site: &mut Site<'_>, part: Part, function: &str, d: &[&str], a: [&str; 4
 }
 
 /// `movmatrix`: lane 4r + t takes column r of rows 2t and 2t + 1.
-pub(super) fn transpose(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Outcome {
+pub(super) fn transpose(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
     let (Some(["m8n8", "trans", "b16"] | ["trans", "m8n8", "b16"]), [Operand::Plain(d), Operand::Plain(a)]) =
         (form(instruction), &instruction.operands[..])
     else {
-        return Outcome::Rejected;
+        return None;
     };
     ptx!(
         site,
@@ -217,5 +202,5 @@ pub(super) fn transpose(site: &mut Site<'_>, instruction: &Instruction<'_>) -> O
         d,
         a
     );
-    Outcome::Replaced
+    Some(())
 }

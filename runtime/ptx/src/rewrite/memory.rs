@@ -1,7 +1,7 @@
-//! Cache hints, and asynchronous copies that fill with zeros.
+//! Cache hints, reductions, and asynchronous copies that fill with zeros.
 
-use super::site::{Outcome, Site, emit, ptx};
-use crate::syntax::{Instruction, Lexer, Operand, integer};
+use super::site::{Site, emit, ptx};
+use crate::syntax::{Instruction, Lexer, Operand, integer, type_size};
 
 fn is_hint(modifier: &str) -> bool {
     modifier.starts_with("L1::") || modifier.starts_with("L2::")
@@ -23,34 +23,48 @@ fn write_without_hints(site: &mut Site<'_>, instruction: &Instruction<'_>, opera
 }
 
 /// Eviction, prefetch and cache hints change no result.
-pub(super) fn hints(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Outcome {
+pub(super) fn hints(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
     if !instruction.modifiers.iter().any(|word| is_hint(word)) {
-        return Outcome::Kept;
+        return None;
     }
     write_without_hints(site, instruction, proper_operands(instruction));
-    Outcome::Replaced
+    Some(())
+}
+
+/// `red` is an `atom` whose result nobody reads.
+pub(super) fn reduce(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
+    let [address, value] = proper_operands(instruction) else { return None };
+    let bits = 8 * type_size(instruction.modifiers.last().filter(|_| !instruction.has("async"))?)?;
+    let lanes = if let Operand::Vector(values) = value { values.len() } else { 1 };
+    emit!(site, "\n\t.reg .b{bits} %d4r_old<{lanes}>;\n\tatom");
+    site.out.extend(instruction.modifiers.iter().filter(|word| !is_hint(word)).flat_map(|word| [".", word]));
+    let old = Vec::from_iter((0..lanes).map(|lane| format!("%d4r_old{lane}"))).join(", ");
+    match lanes {
+        1 => emit!(site, " {old}, {address}, {value};"),
+        _ => emit!(site, " {{{old}}}, {address}, {value};"),
+    }
+    Some(())
 }
 
 /// Stock has only the simplest way to make a policy, and nothing reads one once the hints are gone.
-pub(super) fn policy(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Outcome {
+pub(super) fn policy(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
     match (&instruction.modifiers[..], instruction.operands.first()) {
-        (["fractional", _, "b64"], _) => Outcome::Kept,
+        (["fractional", _, "b64"], _) => None,
         (_, Some(Operand::Plain(policy))) if site.options.amd => {
             ptx!(site, "mov.b64 #0, 0;", policy);
-            Outcome::Replaced
+            Some(())
         }
-        _ => Outcome::Rejected,
+        _ => None,
     }
 }
 
 /// `cp.async`. Stock copies everything, whatever a register says about the source's size.
-pub(super) fn copy(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Outcome {
+pub(super) fn copy(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
     match (&instruction.modifiers[..], proper_operands(instruction)) {
-        (["async", "commit_group" | "wait_group" | "wait_all"], _) => Outcome::Kept,
-        _ if !instruction.has("ca") && !instruction.has("cg") => Outcome::Rejected,
+        _ if !instruction.has("ca") && !instruction.has("cg") => None,
         (_, [_, _, _]) => hints(site, instruction),
-        (_, [_, _, _, Operand::Plain(limit)]) => partial_copy(site, instruction, limit).into(),
-        _ => Outcome::Rejected,
+        (_, [_, _, _, Operand::Plain(limit)]) => partial_copy(site, instruction, limit),
+        _ => None,
     }
 }
 

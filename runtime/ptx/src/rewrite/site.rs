@@ -1,7 +1,16 @@
 //! What a rule works with.
 
-use super::{Library, Options};
-use crate::syntax::Scopes;
+use super::Options;
+use super::library::{Library, Part};
+use super::mode::Modes;
+use crate::syntax::{Instruction, Scopes};
+
+/// In a template, the indices of the function's `.ftz` and of its rounding.
+const FTZ: usize = 10;
+const ROUNDING: usize = 11;
+
+/// Appends an instruction's replacement. With `None`, what it wrote is taken back.
+pub(super) type Rule = fn(&mut Site<'_>, &Instruction<'_>) -> Option<()>;
 
 /// The place of one instruction in the output.
 pub(super) struct Site<'a> {
@@ -9,23 +18,7 @@ pub(super) struct Site<'a> {
     pub options: Options,
     pub library: Library,
     pub scopes: Scopes<'a>,
-}
-
-/// Unless it is `Replaced`, what the rule wrote is taken back.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outcome {
-    /// Stock ZLUDA has this form.
-    Kept,
-    Replaced,
-    /// Stock ZLUDA lacks it, and so do we.
-    Rejected,
-}
-
-/// A rule's body gives `None` for operands that it has no rewrite for.
-impl From<Option<()>> for Outcome {
-    fn from(written: Option<()>) -> Self {
-        if written.is_some() { Self::Replaced } else { Self::Rejected }
-    }
+    pub modes: Modes<'a>,
 }
 
 /// Appends formatted text. Writing to a string cannot fail.
@@ -37,16 +30,61 @@ macro_rules! emit {
 pub(super) use emit;
 
 impl Site<'_> {
-    /// Appends PTX in which `#0` to `#9` stand for `operands`, and `%_` for the start of our own registers' names.
-    /// Each line is one statement; its indentation does not count.
+    /// Appends PTX in which `#0` to `#9` stand for `operands`, and `%_` for the start of our own registers' names. Each
+    /// line is one statement; its indentation does not count.
+    ///
+    /// f32 arithmetic follows the function's mode: `#~` is `.ftz` if it flushes subnormals, and `#^` is its rounding,
+    /// for steps that any rounding suits.
     #[inline]
     pub fn write(&mut self, template: &Template, operands: &[&str]) {
         for (text, operand) in template.0.iter() {
             self.out += text;
-            if let Some(index) = operand {
-                self.out += operands[*index];
+            match *operand {
+                Some(FTZ) if self.flushes() => self.out += ".ftz",
+                Some(ROUNDING) => self.out += self.modes.current().rounding.unwrap_or(".rn"),
+                Some(FTZ) | None => {}
+                Some(index) => self.out += operands[index],
             }
         }
+    }
+
+    fn flushes(&mut self) -> bool {
+        self.options.amd && self.modes.current().flushes
+    }
+
+    /// Rounds an f32 to f16. For the direct conversion ZLUDA keeps subnormals, and so would leave a flushing mode. For
+    /// the way through f64 it does not, the result is the same, and LLVM folds the two steps into one instruction.
+    pub fn narrow(&mut self, half: &str, float: &str) {
+        if self.flushes() && !self.modes.current().is_strict {
+            ptx!(
+                self,
+                "{ .reg .f64 %_wide;
+                cvt.ftz.f64.f32 %_wide, #1;
+                cvt.rn.f16.f64 #0, %_wide; }",
+                half,
+                float
+            );
+        } else {
+            ptx!(self, "cvt.rn.f16.f32 #0, #1;", half, float);
+        }
+    }
+
+    pub fn uses_bitcode(&self) -> bool {
+        self.options.amd && self.options.bitcode.is_some()
+    }
+
+    /// Prepares a call into the bitcode. ZLUDA sets modes only for instructions that it sees, so two without effect ask
+    /// for rounding to nearest, and for halves with their subnormals.
+    pub fn enter_bitcode(&mut self) {
+        self.library.add(Part::Bitcode);
+        ptx!(
+            self,
+            "{ .reg .b16 %_half;
+            .reg .b32 %_word;
+            mov.b16 %_half, 0;
+            add.rn.f16 %_half, %_half, %_half;
+            cvt.rn.f32.u16 %_word, %_half; }"
+        );
     }
 }
 
@@ -59,7 +97,12 @@ impl Template {
         let text = lines.flat_map(|line| ["\n\t", line]).collect::<String>().replace("%_", "%d4r_");
         let (mut pieces, mut rest) = (Vec::new(), text.as_str());
         while let Some((before, after)) = rest.split_once('#') {
-            pieces.push((before.into(), Some(usize::from(after.as_bytes()[0] - b'0'))));
+            let index = match after.as_bytes()[0] {
+                b'~' => FTZ,
+                b'^' => ROUNDING,
+                digit => usize::from(digit - b'0'),
+            };
+            pieces.push((before.into(), Some(index)));
             rest = &after[1..];
         }
         pieces.push((rest.into(), None));

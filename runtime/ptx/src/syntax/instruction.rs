@@ -15,6 +15,16 @@ pub(crate) struct Instruction<'a> {
     pub operands: Vec<Operand<'a>>,
 }
 
+/// An instruction up to its operands.
+pub(crate) struct Head<'a> {
+    pub guard: Option<Guard<'a>>,
+    pub name: &'a str,
+    /// The name and the modifiers, as written.
+    pub form: &'a str,
+    /// Stands before the first operand.
+    pub operands: Lexer<'a>,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Guard<'a> {
     pub predicate: &'a str,
@@ -32,8 +42,8 @@ pub(crate) enum Operand<'a> {
     Pair(Box<[Operand<'a>; 2]>),
 }
 
-impl<'a> Instruction<'a> {
-    /// `text` is a statement that [`super::Statements`] found to be an instruction.
+impl<'a> Head<'a> {
+    #[inline]
     pub fn parse(text: &'a str) -> Option<Self> {
         let mut lexer = Lexer::new(text);
         let guard = match lexer.eat(b'@') {
@@ -41,8 +51,27 @@ impl<'a> Instruction<'a> {
             false => None,
         };
         let name = lexer.name()?;
+        let mut span = lexer.at - name.len()..lexer.at;
+        while lexer.word().is_some() {
+            span.end = lexer.at;
+        }
+        Some(Self { guard, name, form: &text[span], operands: lexer })
+    }
+
+    /// The modifiers of a form, without their dots.
+    pub fn modifiers_in(form: &str) -> impl Iterator<Item = &str> {
+        let mut lexer = Lexer::new(form);
+        lexer.name();
+        std::iter::from_fn(move || lexer.word())
+    }
+}
+
+impl<'a> Instruction<'a> {
+    /// `text` is a statement that [`super::Statements`] found to be an instruction.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let Head { guard, name, form, operands: mut lexer } = Head::parse(text)?;
         let mut modifiers = Vec::with_capacity(12);
-        modifiers.extend(std::iter::from_fn(|| lexer.word()));
+        modifiers.extend(Head::modifiers_in(form));
         let operands = if lexer.eat(b';') { Vec::new() } else { list(text, &mut lexer, b';', 0)? };
         Some(Self { guard, name, modifiers, operands })
     }
@@ -77,13 +106,14 @@ impl<'a> Operand<'a> {
 fn list<'a>(text: &'a str, lexer: &mut Lexer<'a>, close: u8, depth: usize) -> Option<Vec<Operand<'a>>> {
     let mut operands = Vec::with_capacity(4);
     loop {
-        let mut next = operand(text, lexer, depth)?;
+        // Only a destination can be a pair. Elsewhere `|` is arithmetic.
+        let mut next = operand(text, lexer, depth, depth == 0 && operands.is_empty())?;
         if lexer.eat(b',') {
             operands.push(next);
             continue;
         }
         if lexer.eat(b'|') {
-            next = Operand::Pair(Box::new([next, operand(text, lexer, depth)?]));
+            next = Operand::Pair(Box::new([next, operand(text, lexer, depth, true)?]));
         }
         operands.push(next);
         // `[a].unified` only says more about the address.
@@ -95,7 +125,7 @@ fn list<'a>(text: &'a str, lexer: &mut Lexer<'a>, close: u8, depth: usize) -> Op
 }
 
 #[inline(always)]
-fn operand<'a>(text: &'a str, lexer: &mut Lexer<'a>, depth: usize) -> Option<Operand<'a>> {
+fn operand<'a>(text: &'a str, lexer: &mut Lexer<'a>, depth: usize, may_pair: bool) -> Option<Operand<'a>> {
     if depth < MAX_DEPTH && lexer.eat(b'{') {
         return list(text, lexer, b'}', depth + 1).map(Operand::Vector);
     }
@@ -113,7 +143,8 @@ fn operand<'a>(text: &'a str, lexer: &mut Lexer<'a>, depth: usize) -> Option<Ope
         match lexer.peek()? {
             b'(' | b'[' => open += 1,
             b')' | b']' if open > 0 => open -= 1,
-            b',' | b'|' | b']' | b'}' | b';' if open == 0 => break,
+            b',' | b']' | b'}' | b';' if open == 0 => break,
+            b'|' if open == 0 && may_pair => break,
             _ => {}
         }
         lexer.next();

@@ -1,14 +1,15 @@
 //! PTX as tokens, statements and instructions. Each is a view of the text, so a rewrite can leave the rest untouched.
 
+pub(crate) mod constant;
 mod instruction;
 mod scopes;
 mod statement;
 mod token;
 
-pub(crate) use instruction::{Instruction, Operand};
+pub(crate) use instruction::{Head, Instruction, Operand};
 pub(crate) use scopes::Scopes;
-pub(crate) use statement::{Kind, Statement, Statements};
-pub(crate) use token::{Lexer, integer};
+pub(crate) use statement::{Function, Kind, Statement, Statements};
+pub(crate) use token::{Lexer, integer, type_size};
 
 /// Text that is not PTX.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

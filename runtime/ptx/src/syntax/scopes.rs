@@ -1,48 +1,91 @@
 //! The declarations in force at a statement, for the few operands whose meaning depends on their type.
 
+use std::collections::HashMap;
+
 use super::{Kind, Lexer, Statement, integer};
 
-/// Declarations of registers and image references, each with its depth. They are read only when someone asks.
+/// Declarations of registers and image references. Each is read once, and only when someone asks after it was made.
 #[derive(Default)]
-pub(crate) struct Scopes<'a>(Vec<(usize, &'a str)>);
+pub(crate) struct Scopes<'a> {
+    /// Each declaration's depth and text, oldest first.
+    declarations: Vec<(usize, &'a str)>,
+    /// How many of those are in `names`.
+    read: usize,
+    /// By name, or by the stem of a range. The innermost is last.
+    names: HashMap<&'a str, Vec<Declared<'a>>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Declared<'a> {
+    /// The last word before the name, without its dot.
+    pub kind: &'a str,
+    /// 1 for a scalar.
+    pub lanes: usize,
+    /// The N of `name<N>`.
+    range: Option<u64>,
+    /// Its place in `declarations`.
+    order: usize,
+}
 
 impl<'a> Scopes<'a> {
     /// Takes note of the next statement.
     #[inline]
     pub fn follow(&mut self, text: &'a str, statement: &Statement<'_>) {
-        let span = statement.span.clone();
+        let source = || &text[statement.span.clone()];
         match &statement.kind {
-            Kind::Declaration("reg") => self.0.push((statement.depth, &text[span])),
-            Kind::Declaration("global") if text[span.clone()].contains("ref") => self.0.push((0, &text[span])),
-            Kind::Function(function) if function.has_body => self.0.push((1, &text[function.parameters.clone()])),
-            Kind::Structure if &text[span] == "}" => {
-                while self.0.pop_if(|(depth, _)| *depth >= statement.depth).is_some() {}
-            }
+            Kind::Declaration("reg") => self.declarations.push((statement.depth, source())),
+            Kind::Declaration("global") if source().contains("ref") => self.declarations.push((0, source())),
+            Kind::Function(function) if function.has_body => self.declarations.push((1, source())),
+            Kind::Structure if source() == "}" => self.close(statement.depth),
             _ => {}
         }
     }
 
-    /// The last word of the innermost declaration of `name`, without its dot.
-    pub fn type_of(&self, name: &str) -> Option<&'a str> {
-        self.0.iter().rev().find_map(|(_, declaration)| declared_type(declaration, name))
+    fn close(&mut self, closed: usize) {
+        while let Some((_, declaration)) = self.declarations.pop_if(|(depth, _)| *depth >= closed) {
+            if self.read > self.declarations.len() {
+                self.read -= 1;
+                names_in(declaration, 0).for_each(|(name, _)| _ = self.names.get_mut(name).and_then(Vec::pop));
+            }
+        }
+    }
+
+    /// The innermost declaration of `name`.
+    pub fn find(&mut self, name: &str) -> Option<Declared<'a>> {
+        for (order, (_, declaration)) in (self.read..).zip(&self.declarations[self.read..]) {
+            names_in(declaration, order).for_each(|(name, one)| self.names.entry(name).or_default().push(one));
+        }
+        self.read = self.declarations.len();
+        let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit()).len();
+        let declares = |split: usize| {
+            let index = name[split..].parse::<u64>().ok();
+            let fits = |one: &&Declared| one.range.map_or(split == name.len(), |end| index.is_some_and(|at| at < end));
+            self.names.get(&name[..split])?.iter().rev().find(fits).copied()
+        };
+        // An index has at most 20 digits.
+        (stem.max(name.len().saturating_sub(20))..=name.len()).filter_map(declares).max_by_key(|one| one.order)
+    }
+
+    pub fn type_of(&mut self, name: &str) -> Option<&'a str> {
+        self.find(name).map(|declared| declared.kind)
     }
 }
 
-fn declared_type<'a>(declaration: &'a str, name: &str) -> Option<&'a str> {
-    let (mut lexer, mut kind) = (Lexer::new(declaration), None);
-    while let Some(token) = lexer.next() {
-        let declares = if let Some(word) = token.strip_prefix('.') {
-            kind = Some(word);
-            false
-        } else if lexer.eat(b'<') {
-            let count = integer(lexer.next()?)?;
-            name.strip_prefix(token).and_then(|index| index.parse().ok()).is_some_and(|index: u64| index < count)
-        } else {
-            token == name
-        };
-        if declares {
-            return kind;
+fn names_in(declaration: &str, order: usize) -> impl Iterator<Item = (&str, Declared<'_>)> {
+    let (mut lexer, mut kind, mut lanes) = (Lexer::new(declaration), "", 1);
+    std::iter::from_fn(move || {
+        loop {
+            if let Some(name) = lexer.name() {
+                let range = lexer.eat(b'<').then(|| lexer.next().and_then(integer)).flatten();
+                return Some((name, Declared { kind, lanes, range, order }));
+            }
+            match lexer.next()?.strip_prefix('.') {
+                Some("reg" | "param") => lanes = 1,
+                Some("v2") => lanes = 2,
+                Some("v4") => lanes = 4,
+                Some(word) => kind = word,
+                None => {}
+            }
         }
-    }
-    None
+    })
 }

@@ -128,6 +128,13 @@ impl<'a> Iterator for Lexer<'a> {
                     self.at += 1;
                     self.skip_word();
                 }
+                let has_exponent = self.text[start..self.at]
+                    .strip_suffix(['e', 'E'])
+                    .is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'));
+                if has_exponent && matches!(self.byte(0), b'+' | b'-') {
+                    self.at += 1;
+                    self.skip_word();
+                }
             }
             b'"' => self.at += memchr::memchr(b'"', self.rest()).map_or(self.rest().len(), |end| end + 1),
             _ if first == b'%' || IN_WORD[usize::from(first)] => self.skip_word(),
@@ -147,4 +154,16 @@ pub(crate) fn integer(token: &str) -> Option<u64> {
         _ => digits.parse(),
     }
     .ok()
+}
+
+/// The bytes of a type, given without its dot.
+pub(crate) fn type_size(name: &str) -> Option<u64> {
+    match name {
+        "b8" | "u8" | "s8" => Some(1),
+        "b16" | "u16" | "s16" | "f16" | "bf16" => Some(2),
+        "b32" | "u32" | "s32" | "f32" | "f16x2" | "bf16x2" => Some(4),
+        "b64" | "u64" | "s64" | "f64" | "texref" | "samplerref" | "surfref" => Some(8),
+        "b128" => Some(16),
+        _ => None,
+    }
 }

@@ -21,7 +21,7 @@ fn what_needs_no_rewrite_stays_byte_for_byte() {
         "// tex.base.2d.v4.f32.f32 {a, b, c, d}, [t, {x, y}];\r\n/* ex2.approx.f16x2 a, b;\n é } */
         .pragma \"ex2.approx.f16x2 a, b;\"; .loc 1 2 3, function_name f+4, inlined_at 1 2 3 tex: sust :
         ld.shared::cta.b32 a, [b]; ex2.approx.f32 f16x2, a; fma.rn.ftz.f32 relu, a, b, c; cvt.rn.f16.f32 satfinite, a;
-        cp.async.cg.shared.global [a], [b], 16; cp.async.wait_all; proto: .callprototype _ (.param .b32 _);
+        cp.async.cg.shared.global [a], [b], 16; cp.async.wait_all;
         mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {d, d, d, d}, {a, a, a, a}, {b, b}, {c, c, c, c};",
     );
     let result = rewrite(&text, &UNBOUNDED).unwrap();
@@ -69,9 +69,9 @@ fn a_copy_s_last_operand_is_read_by_its_innermost_declaration() {
 fn the_options_choose_each_matrix_step_s_way() {
     let bitcode = Options { bitcode: Some(0xAB), ..UNBOUNDED };
     for (body, options, way) in [
-        (STEP, bitcode, ", __d4r_exact_step,"),
-        (STEP, Options { exact_f16: false, ..bitcode }, ", d4r_mma_f16,"),
-        (STEP, Options { exact_f16: false, ..UNBOUNDED }, ".f32.f16.f16.f32"),
+        (STEP, Options { exact_f16: true, ..bitcode }, ", __d4r_exact_step,"),
+        (STEP, bitcode, ", d4r_mma_f16,"),
+        (STEP, UNBOUNDED, ".f32.f16.f16.f32"),
         (STEP, Options { bitcode: Some(0xAB), ..Options::NVIDIA }, ".f32.f16.f16.f32"),
         (BYTE_STEP, bitcode, ", d4r_mma_e4m3,"),
         (BYTE_STEP, Options { native_fp8: true, ..bitcode }, ", d4r_mma_e4m3_native,"),
@@ -110,7 +110,6 @@ fn a_form_without_a_rewrite_is_reported_and_kept() {
         ("wmma.load.a.sync.aligned.row.m16n16k16.f16", "{a, a, a, a, a, a, a, a}, [p]"),
         ("fma.rn.relu.bf16x2", "d, a, b, c"),
         ("cvt.rn.satfinite.f16x2.f32", "d, a, b"),
-        ("ex2.approx.f16x2", "d, %d4r_h0"),
     ];
     let body: String = forms.iter().map(|(form, operands)| format!("@p {form} {operands};\n")).collect();
     let text = format!("{HEADER} .global .texref reference;\n.entry k() {{}} .func (.reg .b32 r) f() {{\n{body}}}");
@@ -147,10 +146,82 @@ fn damaged_text_gives_an_error_or_a_module_that_still_parses() {
 }
 
 #[test]
-fn a_surface_block_has_the_descriptor_an_empty_sampler_and_the_format() {
-    let block = surface::block(&[7; 48], 202, 2).unwrap();
-    let facts = [202, 0xD4D4_D4D4, 32767_f32.to_bits(), 0x1_0201].map(u32::to_le_bytes);
-    assert_eq!(block[..], [&[7; 48], &[0; 32][..], facts.as_flattened()].concat());
-    assert_eq!(surface::block(&[0; 48], 16, 4).unwrap()[80..84], [0; 4]);
+fn an_instruction_that_names_one_of_our_registers_is_reported() {
+    assert_eq!(rewrite(&kernel("ex2.approx.f16x2 d, %d4r_h0;"), &UNBOUNDED).unwrap().findings.len(), 1);
+}
+
+#[test]
+fn a_block_edits_only_a_descriptor_that_it_understands() {
+    assert_eq!(surface::block(&[7; 48], 202, 2).unwrap()[..], [[7; 48], [0; 48]].concat());
+    assert!(!surface::is_understood(&[7; 48], 202, 2));
     assert_eq!((surface::block(&[0; 48], 16, 3), surface::block(&[0; 48], 204, 4)), (None, None));
+}
+
+fn is_rounded(body: &str) -> bool {
+    let text = rewritten(&format!(".reg .f32 x, h, s, y; .reg .b32 b;\n{body}"), UNBOUNDED);
+    !text.contains("add.rz")
+}
+
+#[test]
+fn only_a_rounding_half_away_from_zero_loses_its_mode() {
+    const BY_SIGN: &str = "mov.f32 h, 0f3F000000; copysign.f32 h, x, h;";
+    const BY_BITS: &str = "mov.b32 b, x; and.b32 b, b, -2147483648; or.b32 b, b, 1056964608; mov.b32 h, b;";
+    const ROUND: &str = "add.rz.ftz.f32 s, x, h; cvt.rzi.f32.f32 y, s;";
+    for body in [
+        format!("{BY_SIGN} {ROUND}"),
+        format!("{BY_BITS} {ROUND} st.global.f32 [a], s;"),
+        format!("{BY_BITS} add.rz.f32 x, h, x; .loc 1 2 3 cvt.rzi.ftz.f32.f32 x, x; st.global.f32 [a], x;"),
+        format!("{BY_SIGN} add.rz.f32 s, x, h; cvt.rzi.s32.f32 b, s;"),
+        "mov.f32 y, 0.5; L: copysign.f32 h, x, y; add.rz.f32 s, x, h; cvt.rzi.f32.f32 x, s;".into(),
+    ] {
+        assert!(is_rounded(&body), "{body}");
+    }
+    for body in [
+        format!("mov.f32 h, 0f3F000000; {ROUND}"),
+        format!("{} {ROUND}", BY_SIGN.replace("3F0", "3E8")),
+        format!("{} {ROUND}", BY_SIGN.replace("h, x, h", "h, y, h")),
+        format!("{BY_SIGN} neg.f32 x, x; {ROUND}"),
+        format!("{BY_SIGN} L: {ROUND}"),
+        format!("{BY_SIGN} @p {ROUND}"),
+        format!("{} {ROUND}", BY_SIGN.replace("copysign", "@p copysign")),
+        format!("{BY_SIGN} {}", ROUND.replace("rzi", "rni")),
+        format!("{BY_SIGN} {}", ROUND.replace(".ftz", ".sat")),
+    ] {
+        assert!(!is_rounded(&body), "{body}");
+    }
+}
+
+#[test]
+fn a_function_follows_its_own_mode_then_its_callers() {
+    const HALVES: &str = "ex2.approx.f16x2 a, a;";
+    let text = format!(
+        "{HEADER} .func callee() {{ {HALVES} }}
+        .entry flushing() {{ add.ftz.f32 x, x, x; call callee; }} .entry keeping() {{ add.f32 x, x, x; {HALVES} }}"
+    );
+    let text = rewrite(&text, &UNBOUNDED).unwrap().text;
+    let (callee, keeping) = text.split_once(".entry flushing").unwrap();
+    assert!(callee.contains("ex2.approx.ftz.f32") && keeping.contains("ex2.approx.f32"));
+    assert!(!d4r_ptx::check(&text).unwrap().is_strict());
+}
+
+#[test]
+fn operands_that_zluda_cannot_read_become_ones_that_it_can() {
+    for (body, expected) in [
+        ("rem.u32 r, r, 16 + 1;", "rem.u32 r, r, 17;"),
+        ("and.b32 r, r, (1 << 4) - 1 | 0b100000;", "and.b32 r, r, 47;"),
+        ("ld.global.b32 r, [a + 4 * 2 - 1];", "[a+7];"),
+        ("ld.global.b32 r, [a - 4];", "[a+-4];"),
+        ("mov.b32 {h, _}, r;", "mov.b32 {h, %d4r_operand0}, r;"),
+        (".reg .f32 u, c<4>;", ".reg .f32 u; .reg .f32  c<4>;"),
+        (".reg .v2 .s32 v; .reg .v4 .f32 t; tex.2d.v4.f32.s32 t, [i, v];", "mov.b32 t.w, %d4r_operand3;"),
+        (".reg .v2 .s32 v; .reg .v4 .u32 t; sust.p.2d.v4.b32.zero [i, v], t;", ", t.w;"),
+        (".reg .v2 .s32 v; sust.b.2d.b32.zero [i, v], r;", ", v.y;"),
+        (".reg .v2 .b32 v; .reg .v4 .b32 t; tld4.r.2d.v4.f32.f32 t, [i, v];", ", v.y;"),
+    ] {
+        let result = rewrite(&kernel(body), &UNBOUNDED).unwrap();
+        assert!(result.text.contains(expected) && result.findings.is_empty(), "{result:?}");
+    }
+    let text = format!("{HEADER} .entry k() .pragma \"nounroll\"; {{ ret; }}");
+    let result = rewrite(&text, &Options::ZLUDA).unwrap();
+    assert!(!result.text.contains("pragma") && result.findings.is_empty());
 }

@@ -19,8 +19,11 @@ pub enum Command {
 pub struct Arguments {
     /// PTX text or a fatbin
     file: PathBuf,
-    /// Sum f16 matrix steps in f32, as with D4R_ZLUDA_WMMA_F16_REFERENCE=0
+    /// Sum f16 matrix steps in f64 and round once, as with D4R_ZLUDA_WMMA_F16_REFERENCE=1
     #[arg(long)]
+    f16_reference: bool,
+    /// Sum them in f32, which is the default
+    #[arg(long, overrides_with = "f16_reference")]
     no_f16_reference: bool,
     /// Call this bitcode for matrix steps, as on patched ZLUDA
     #[arg(long, value_name = "FILE")]
@@ -29,14 +32,14 @@ pub struct Arguments {
     #[arg(long, requires = "bitcode")]
     native_fp8: bool,
     /// Leave out all that is only for AMD, as in front of NVIDIA's driver
-    #[arg(long, conflicts_with_all = ["bitcode", "no_f16_reference"])]
+    #[arg(long, conflicts_with_all = ["bitcode", "f16_reference", "no_f16_reference"])]
     nvidia: bool,
 }
 
 pub fn run(Command::Rewrite(arguments): &Command, out: &mut dyn Write) -> Result<ExitCode> {
-    let Arguments { file, no_f16_reference, bitcode, native_fp8, nvidia } = arguments;
+    let Arguments { file, f16_reference, bitcode, native_fp8, nvidia, .. } = arguments;
     let bitcode = bitcode.as_deref().map(files::read).transpose()?.map(|bytes| Identity::of_bytes(&bytes).0);
-    let for_amd = Options { exact_f16: !no_f16_reference, bitcode, native_fp8: *native_fp8, ..Options::ZLUDA };
+    let for_amd = Options { exact_f16: *f16_reference, bitcode, native_fp8: *native_fp8, ..Options::ZLUDA };
 
     let unreadable = |reason: String| Error::Module { path: file.clone(), reason };
     let bytes = files::read(file)?;

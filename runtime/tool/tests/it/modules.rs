@@ -96,18 +96,20 @@ fn rewrite_prints_what_the_layer_hands_on() {
     let text = module("k", 8, "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {d, e}, {a, a}, {b}, {c, c};");
     library(&fixture, None, std::slice::from_ref(&text));
     fs::write(fixture.path("mma.bc"), "foobar").unwrap();
-    let widened = Options { exact_f16: false, ..Options::ZLUDA };
     for (flags, options) in [
         ("", Options::ZLUDA),
+        ("--f16-reference", Options { exact_f16: true, ..Options::ZLUDA }),
         ("--nvidia", Options::NVIDIA),
-        ("--no-f16-reference --bitcode mma.bc", Options { bitcode: Some(0x8594_4171_F739_67E8), ..widened }),
+        ("--no-f16-reference --bitcode mma.bc", Options { bitcode: Some(0x8594_4171_F739_67E8), ..Options::ZLUDA }),
     ] {
         let run = fixture.run(&format!("ptx rewrite module.ptx {flags}"));
         assert_eq!(run.gives(0, &[]).out, rewrite(&text, &options).unwrap().text);
     }
-    fixture.run("ptx rewrite 0.fatbin").gives(0, &["__d4r_exact_step"]);
+    fixture.run("ptx rewrite 0.fatbin --f16-reference").gives(0, &["__d4r_exact_step"]);
 
     fs::write(fixture.path("module.ptx"), module("k", 8, "txq.width.b32 w, [t];")).unwrap();
     fixture.run("ptx rewrite module.ptx").gives(1, &["ret;", "module.ptx: line 6: ZLUDA will drop `k`"]);
+    fs::write(fixture.path("module.ptx"), module("k", 8, "lop3.b32 a, a, a, a, 7;\nmov.u64 t, %clock64;")).unwrap();
+    fixture.run("ptx rewrite module.ptx").gives(1, &["d4r left out k", "line 7: ZLUDA will drop `k`, as `%clock64`"]);
     fixture.run("ptx rewrite data.s").gives(1, &["data.s: line 1"]);
 }

@@ -1,4 +1,5 @@
-//! Copies and fills. One that has a side on the host waits for its stream; any other is only queued.
+//! Copies and fills. A plain one that has a side on the host waits for the null stream. Any other is only queued, and
+//! touches the host's memory as late as it runs.
 
 use std::{ptr, slice};
 
@@ -69,20 +70,22 @@ unsafe fn copy_rows(machine: &Machine, from: Rows, to: Rows, width: usize, heigh
     (0..height).try_for_each(copy_row).map_err(explained(INVALID_VALUE))
 }
 
-/// A host side must have its rows.
+/// A host side must have its rows until the copy has run. A plain copy has no stream.
 unsafe fn copy(
     machine: &mut Machine,
-    stream: Handle,
+    stream: Option<Handle>,
     [from, to]: [Rows; 2],
     width: usize,
     height: u64,
 ) -> Result<(), i32> {
-    if from.is_host || to.is_host {
+    let has_host = from.is_host || to.is_host;
+    if has_host && stream.is_none() {
+        machine.wait_for_stream(NULL_STREAM)?;
         // SAFETY: the caller's promise.
-        return machine.wait_for_stream(stream).and_then(|()| unsafe { copy_rows(machine, from, to, width, height) });
+        return unsafe { copy_rows(machine, from, to, width, height) };
     }
-    let height = if is_weightless() { 0 } else { height };
-    // SAFETY: there is no host side.
+    let (stream, height) = (stream.unwrap_or(NULL_STREAM), if is_weightless() && !has_host { 0 } else { height });
+    // SAFETY: the caller's promise.
     machine
         .check_card()
         .and(machine.enqueue(stream, move |it| unsafe { copy_rows(it, from, to, width, height) }))
@@ -99,19 +102,24 @@ pub unsafe extern "C" fn hipMemcpyParam2D(given: Option<&Copy2d>) -> i32 {
         let given = given.ok_or(INVALID_VALUE)?;
         let sides = [rows(machine, &given.from, given)?, rows(machine, &given.to, given)?];
         // SAFETY: the caller's promise.
-        unsafe { copy(machine, NULL_STREAM, sides, given.width as usize, given.height) }
+        unsafe { copy(machine, None, sides, given.width as usize, given.height) }
     })
 }
 
 /// Each side is whether it is the host's, and its address. A host side must have `size` bytes.
-unsafe fn copy_bytes(machine: &mut Machine, stream: Handle, sides: [(bool, u64); 2], size: usize) -> Result<(), i32> {
+unsafe fn copy_bytes(
+    machine: &mut Machine,
+    stream: Option<Handle>,
+    sides: [(bool, u64); 2],
+    size: usize,
+) -> Result<(), i32> {
     for (is_host, address) in sides {
         if is_host { (address != 0).then_some(()).ok_or(INVALID_VALUE) } else { machine.check_range(address, size) }?;
     }
     // SAFETY: the caller's promise.
     unsafe {
         copy(machine, stream, sides.map(|(is_host, first)| Rows { is_host, first, pitch: 0 }), size, 1)?;
-        if let [_, (true, to)] = sides
+        if let ([_, (true, to)], None) = (sides, stream)
             && ORDERS.has(&format!("flip:{size}"))
         {
             *ptr::with_exposed_provenance_mut::<u8>(to as usize) ^= 1;
@@ -120,20 +128,25 @@ unsafe fn copy_bytes(machine: &mut Machine, stream: Handle, sides: [(bool, u64);
     Ok(())
 }
 
-fn fill(machine: &mut Machine, stream: Handle, to: u64, pattern: Vec<u8>, count: usize) -> Result<(), i32> {
+fn fill(machine: &mut Machine, stream: Option<Handle>, to: u64, pattern: Vec<u8>, count: usize) -> Result<(), i32> {
     machine.check_range(to, pattern.len() * count)?;
     let work = move |machine: &mut Machine| match pattern[..] {
         [byte] => machine.device.fill(to, count, byte),
         _ => machine.device.write(to, &pattern.repeat(count)),
     };
-    machine.enqueue(stream, move |machine| work(machine).map_err(explained(INVALID_VALUE))).map(drop)
+    machine
+        .enqueue(stream.unwrap_or(NULL_STREAM), move |machine| work(machine).map_err(explained(INVALID_VALUE)))
+        .map(drop)
 }
 
 /// Exports each function for the null stream, and again with a stream as its last argument.
 macro_rules! on_any_stream {
     ($($plain:ident, $queued:ident($($argument:ident: $type:ty),*) = |$machine:ident, $stream:ident| $body:expr;)*) => {$(
-        on_any_stream!(@export $plain($($argument: $type),*), $machine, { let $stream = NULL_STREAM; $body });
-        on_any_stream!(@export $queued($($argument: $type,)* $stream: Handle), $machine, $body);
+        on_any_stream!(@export $plain($($argument: $type),*), $machine, { let $stream = None; $body });
+        on_any_stream!(@export $queued($($argument: $type,)* stream: Handle), $machine, {
+            let $stream = Some(stream);
+            $body
+        });
     )*};
     (@export $name:ident($($argument:ident: $type:ty),*), $machine:ident, $body:expr) => {
         /// HIP's function of this name.
@@ -158,6 +171,12 @@ on_any_stream! {
         |machine, stream| copy_bytes(machine, stream, [(false, from), (false, to)], size);
     hipMemsetD8, hipMemsetD8Async(to: u64, value: u8, count: usize) =
         |machine, stream| fill(machine, stream, to, vec![value], count);
+    hipMemcpy, hipMemcpyAsync(to: u64, from: u64, size: usize, _kind: u32) = |machine, stream| {
+        let sides = [from, to].map(|address| (machine.device.allocation_at(address).is_none(), address));
+        copy_bytes(machine, stream, sides, size)
+    };
+    hipMemsetD16, hipMemsetD16Async(to: u64, value: u16, count: usize) =
+        |machine, stream| fill(machine, stream, to, value.to_le_bytes().into(), count);
     hipMemsetD32, hipMemsetD32Async(to: u64, value: u32, count: usize) =
         |machine, stream| fill(machine, stream, to, value.to_le_bytes().into(), count);
 }

@@ -28,6 +28,8 @@ pub(crate) struct Machine {
     pub imports: crate::external::Imports,
     pub nanoseconds: u64,
     pub faulted: bool,
+    /// How often the host has waited for the null stream or for all streams.
+    pub device_waits: u64,
     last_handle: Handle,
 }
 
@@ -63,14 +65,21 @@ pub(crate) fn call(function: &'static str, body: impl FnOnce(&mut Machine) -> Re
     answer(function, || body(&mut machine()).err().unwrap_or(SUCCESS))
 }
 
-/// How many allocations (arrays, textures and surfaces are such), modules, streams, events, imports and open shared
+/// How many allocations (arrays are such), textures, surfaces, modules, streams, events, imports and open shared
 /// handles there are. The real runtime has no such export.
 #[unsafe(no_mangle)]
 pub extern "C" fn standin_live_handles() -> usize {
     let machine = machine();
     let own =
         machine.device.allocations().count() + machine.modules.len() + machine.streams.len() + machine.events.len();
+    let own = own + machine.images.textures.len() + machine.images.surfaces.len();
     #[cfg(windows)]
     let own = own + machine.imports.count() + crate::sharing::open_handles();
     own
+}
+
+/// How often the host has waited for the null stream or for all streams. The real runtime has no such export.
+#[unsafe(no_mangle)]
+pub extern "C" fn standin_device_waits() -> u64 {
+    machine().device_waits
 }

@@ -20,10 +20,11 @@ pub extern "C" fn hipMemGetAddressRange(base: Option<&mut u64>, size: Option<&mu
     })
 }
 
-/// The flags that a stream was created with.
+/// The flags that a stream was created with. The legacy stream's handle is followed as a pointer.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamGetFlags(stream: Handle, flags: Option<&mut u32>) -> i32 {
     call("hipStreamGetFlags", |machine| {
+        assert_ne!(stream, 1, "stand-in HIP: the legacy stream is no object");
         *flags.ok_or(INVALID_VALUE)? = *machine.streams.get(&stream).ok_or(INVALID_HANDLE)?;
         Ok(())
     })

@@ -74,6 +74,14 @@ impl Machine {
         Ok(self.schedule.end_of(stream))
     }
 
+    /// Holds a stream's later work until a place is passed.
+    pub fn hold(&mut self, stream: Handle, until: Place) -> Result<(), i32> {
+        self.enqueue(stream, |_| Ok(()))?;
+        let step = self.schedule.lanes.get_mut(&stream).and_then(|lane| lane.steps.back_mut());
+        step.expect("it was just queued").0.push(until);
+        Ok(())
+    }
+
     /// Runs work until a place is passed. A faulted card drops its work.
     pub fn wait_for(&mut self, place: Place) -> Result<(), i32> {
         while !self.schedule.has_passed(place) {
@@ -85,12 +93,14 @@ impl Machine {
 
     /// Waits for a stream, and for what its next work would wait for.
     pub fn wait_for_stream(&mut self, stream: Handle) -> Result<(), i32> {
+        self.device_waits += u64::from(self.streams.get(&stream).is_none_or(|flags| flags & NON_BLOCKING == 0));
         let end = self.enqueue(stream, |_| Ok(()))?;
         self.wait_for(end)
     }
 
     /// Waits for every stream.
     pub fn wait(&mut self) -> Result<(), i32> {
+        self.device_waits += 1;
         let ends: Vec<_> = self.schedule.lanes.keys().map(|&stream| self.schedule.end_of(stream)).collect();
         ends.into_iter().for_each(|end| _ = self.wait_for(end));
         self.schedule.lanes.retain(|stream, _| *stream == NULL_STREAM || self.streams.contains_key(stream));

@@ -33,6 +33,7 @@ codes! {
     NOT_FOUND = 500 c"hipErrorNotFound";
     NOT_READY = 600 c"hipErrorNotReady";
     LAUNCH_FAILURE = 719 c"hipErrorLaunchFailure";
+    NOT_SUPPORTED = 801 c"hipErrorNotSupported";
     UNKNOWN = 999 c"hipErrorUnknown";
 }
 

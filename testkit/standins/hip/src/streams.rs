@@ -26,6 +26,24 @@ pub extern "C" fn hipStreamSynchronize(stream: Handle) -> i32 {
     call("hipStreamSynchronize", |machine| machine.wait_for_stream(stream))
 }
 
+/// Holds a stream until the device has come to an event, as it was last recorded.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamWaitEvent(stream: Handle, event: Handle, _flags: u32) -> i32 {
+    call("hipStreamWaitEvent", |machine| {
+        machine.events.get(&event).ok_or(INVALID_HANDLE)?.map_or(Ok(()), |(place, _)| machine.hold(stream, place))
+    })
+}
+
+/// Queues a function of the host, which must not call HIP.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipLaunchHostFunc(stream: Handle, function: extern "C" fn(usize), data: usize) -> i32 {
+    let work = move |_: &mut _| {
+        function(data);
+        Ok(())
+    };
+    call("hipLaunchHostFunc", |machine| machine.enqueue(stream, work).map(drop))
+}
+
 /// Creates an event.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipEventCreate(event: Option<&mut Handle>) -> i32 {

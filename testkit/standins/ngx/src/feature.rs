@@ -6,7 +6,7 @@ use std::ffi::CString;
 use d4r_ngx::{Parameters, Pointer, Value};
 use d4r_ptx::image::{fatbins, unpack};
 
-use crate::cuda::{Image, Kernel, Result};
+use crate::cuda::{Image, Kernel, Result, cu};
 use crate::exports::{ORDERS, note};
 use crate::picture::{Frame, Input, network, picture};
 
@@ -100,6 +100,9 @@ impl Feature {
             pixels[0][0] += ORDERS.calls_of("Init") as f32;
         } else if ORDERS.has("nan") {
             pixels[3][1] = f32::NAN;
+        }
+        if ORDERS.has("waits") {
+            (0..5).try_for_each(|_| cu("cuCtxSynchronize", &[]))?;
         }
         output.write(pixels.as_flattened(), self.scratch)
     }

@@ -8,6 +8,7 @@
 //! |---|---|
 //! | `STANDIN_NGX_FAIL` | as `standin-faults` says, with names such as `CreateFeature` |
 //! | `STANDIN_NGX_FAULT` | the same, or: `refuse:NAME`, `unavailable`, `outdated`, or a picture that is `nan`, `flat`, `no-blue`, or has a `drift` with each `Init` |
+//! | | `waits`: an evaluation waits five times for the context, as DLSS's does |
 //! | `STANDIN_NGX_MILLISECONDS` | when set, an evaluation takes that long and does nothing |
 //! | `STANDIN_NGX_FORM` | `sdk` if `Init` has the SDK's form, and not the driver's |
 //!

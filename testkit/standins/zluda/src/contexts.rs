@@ -82,9 +82,7 @@ pub fn create(state: &mut State, out: At, ordinal: i32) -> Status {
 }
 
 pub fn destroy(state: &mut State, context: u64) -> Status {
-    state.contexts.remove(&context).ok_or(INVALID_CONTEXT)?;
-    modules::unload_all(state, context);
-    if top() == context { pop(state).map(drop) } else { Ok(()) }
+    state.contexts.remove(&context).map(drop).ok_or(INVALID_CONTEXT)
 }
 
 pub fn retain(state: &mut State, out: At, ordinal: i32) -> Status {

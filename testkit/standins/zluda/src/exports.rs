@@ -41,7 +41,6 @@ macro_rules! exports {
 exports! {
     own {
         cuDriverGetVersion(version: At) = |_| version.set(13000_i32);
-        cuGetErrorName(_code: i32, text: At) = |_| text.set(c"CUDA_ERROR_OF_THE_STAND_IN".as_ptr());
         cuGetErrorString(_code: i32, text: At) = |_| text.set(c"an error of the stand-in ZLUDA".as_ptr());
         cuGetProcAddress(name: At, out: At, version: i32, _flags: u64) = |_| look_up(name, out, version);
         cuGetProcAddress_v2(name: At, out: At, version: i32, _flags: u64, status: At) = |_| {
@@ -59,12 +58,17 @@ exports! {
         cuDeviceGetAttribute(value: At, which: u32, device: i32) = |_| contexts::attribute(value, which, device);
         cuDevicePrimaryCtxRetain(out: At, device: i32) = |state| contexts::retain(state, out, device);
         cuDevicePrimaryCtxRelease_v2(device: i32) = |state| contexts::release(state, device);
-        cuDevicePrimaryCtxReset_v2(device: i32) = |state| contexts::reset(state, device);
+        cuDevicePrimaryCtxReset(device: i32) = |state| contexts::reset(state, device);
         cuDevicePrimaryCtxGetState(device: i32, flags: At, is_active: At) = |state| {
             flags.set(0_u32)?;
             is_active.set(i32::from(state.primaries.get(&device).is_some_and(|&(_, count)| count > 0)))
         };
         cuCtxCreate_v2(out: At, _flags: u32, device: i32) = |state| contexts::create(state, out, device);
+        cuCtxCreate_v4(out: At, _parameters: At, _flags: u32, device: i32) = |state| contexts::create(state, out, device);
+        cuCtxSynchronize_v2(context: u64) = |state| {
+            state.contexts.get(&context).ok_or(INVALID_VALUE)?;
+            hip("hipDeviceSynchronize", &[])
+        };
         cuCtxDestroy_v2(context: u64) = |state| contexts::destroy(state, context);
         cuCtxPushCurrent_v2(context: u64) = |state| contexts::push(state, context);
         cuCtxPopCurrent_v2(out: At) = |state| contexts::pop(state).map(|context| _ = out.set(context));
@@ -82,6 +86,10 @@ exports! {
         };
         cuMemHostAlloc(out: At, bytes: usize, _flags: u32) = |state| memory::allocate_host(state, out, bytes);
         cuMemFreeHost(address: u64) = |state| state.host_memory.remove(&address).map(drop).ok_or(INVALID_VALUE);
+        cuMemcpyAsync(to: u64, from: u64, bytes: u64, stream: u64) =
+            |_| hip("hipMemcpyAsync", &[to, from, bytes, 4, stream]);
+        cuMemsetD2D32_v2(to: u64, pitch: u64, value: u32, width: u64, height: u64) =
+            |_| (0..height).try_for_each(|row| hip("hipMemsetD8", &[to + row * pitch, (value & 0xFF).into(), width]));
         cuMemcpy2D_v2(copy: At) = |_| memory::copy_2d(copy);
 
         cuModuleLoadData(out: At, image: At) = |state| modules::load(state, out, image);
@@ -108,6 +116,7 @@ exports! {
         cuStreamCreate(out, flags) = hipStreamCreateWithFlags;
         cuStreamDestroy_v2(stream) = hipStreamDestroy;
         cuStreamSynchronize(stream) = hipStreamSynchronize;
+        cuStreamWaitEvent(stream, event, flags) = hipStreamWaitEvent;
         cuEventCreate(out) = hipEventCreate;
         cuEventDestroy_v2(event) = hipEventDestroy;
         cuEventRecord(event, stream) = hipEventRecord;
@@ -123,6 +132,8 @@ exports! {
         cuMemcpyDtoDAsync_v2(to, from, bytes, stream) = hipMemcpyDtoDAsync;
         cuMemsetD8_v2(to, value, count) = hipMemsetD8;
         cuMemsetD8Async(to, value, count, stream) = hipMemsetD8Async;
+        cuMemsetD16_v2(to, value, count) = hipMemsetD16;
+        cuMemsetD16Async(to, value, count, stream) = hipMemsetD16Async;
         cuMemsetD32_v2(to, value, count) = hipMemsetD32;
         cuMemsetD32Async(to, value, count, stream) = hipMemsetD32Async;
         cuArrayCreate_v2(out, descriptor) = hipArrayCreate;
@@ -137,7 +148,10 @@ exports! {
         cuMemAllocHost_v2 cuArrayGetDescriptor_v2 cuArray3DGetDescriptor_v2 cuTexObjectGetResourceDesc
         cuSurfObjectCreate cuSurfObjectDestroy cuSurfObjectGetResourceDesc cuMipmappedArrayDestroy
         cuDestroyExternalMemory cuImportExternalMemory cuStreamGetFlags cuStreamGetPriority cuMemsetD2D8_v2
-        cuOccupancyMaxActiveBlocksPerMultiprocessor cuMemcpy2DAsync_v2 cuFuncGetName
+        cuOccupancyMaxActiveBlocksPerMultiprocessor cuMemcpy2DAsync_v2 cuFuncGetName cuGetErrorName
+        cuDevicePrimaryCtxReset_v2 cuMemcpy cuCtxGetFlags cuDeviceGetByPCIBusId cuLaunchHostFunc
+        cuLaunchCooperativeKernel cuOccupancyMaxActiveClusters cuTensorMapEncodeTiled cuLinkCreate_v2 cuLinkAddData_v2
+        cuLinkAddFile_v2 cuLinkComplete cuLinkDestroy
     }
 }
 
@@ -178,7 +192,9 @@ extern "C" fn d4r_zluda_set_bitcode(data: At, size: usize) -> u64 {
 
 fn look_up(name: At, out: At, version: i32) -> Status {
     let name = name.text()?;
-    let versions = [(11040, "_v3"), (3020, "_v2"), (i32::MIN, "")].into_iter().filter(|&(since, _)| version >= since);
+    let second = if name == "cuCtxSynchronize" { 13000 } else { 3020 };
+    let versions = [(12050, "_v4"), (11040, "_v3"), (second, "_v2"), (i32::MIN, "")];
+    let versions = versions.into_iter().filter(|&(since, _)| version >= since);
     let address = versions.filter_map(|(_, suffix)| address_of(&format!("{name}{suffix}"))).next();
     out.set(address.unwrap_or_default())?;
     address.map(drop).ok_or(NOT_FOUND)

@@ -30,13 +30,13 @@ pub fn code(error: d4r_hip::Error) -> i32 {
     if let d4r_hip::Error::Call { code, .. } = error { code } else { UNKNOWN }
 }
 
-/// Calls a function of up to four whole-number arguments. On x64 they travel in registers, so one type fits all.
+/// Calls a function of up to five whole-number arguments. On x64 the caller cleans up, so one type fits all.
 pub fn hip(name: &'static str, arguments: &[u64]) -> Status {
-    let [a, b, c, d] = std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
+    let [a, b, c, d, e] = std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
     let library = &HIP.as_ref().ok_or(UNKNOWN)?.0;
     // SAFETY: the arguments are the driver's caller's, or point at locals of the right size.
     match unsafe {
-        library.function::<unsafe extern "C" fn(u64, u64, u64, u64) -> i32>(name).map_err(code)?(a, b, c, d)
+        library.function::<unsafe extern "C" fn(u64, u64, u64, u64, u64) -> i32>(name).map_err(code)?(a, b, c, d, e)
     } {
         0 => Ok(()),
         code => Err(code),

@@ -5,14 +5,11 @@ use std::{env, fs};
 
 use d4r_hip::{Geometry, Kernel, Module};
 use d4r_ptx::image::{Extent, extent, unpack};
-use d4r_ptx::{Entry, Outline};
+use d4r_ptx::{Entry, Outline, check};
 
 use crate::contexts;
 use crate::hip::{code, runtime};
 use crate::state::*;
-
-/// Some of what ZLUDA's parser does not know.
-const REJECTED: [&str; 6] = ["tex.base.", "tld4.", "sust.", "suld.", "movmatrix.", "wmma."];
 
 pub struct Function {
     module: u64,
@@ -33,13 +30,6 @@ fn text_of(image: At) -> Result<String, i32> {
     }
 }
 
-fn is_dropped(text: &str, name: &str) -> bool {
-    let is_it =
-        |body: &&str| body.split(|c: char| c == '(' || c.is_whitespace()).find(|word| !word.is_empty()) == Some(name);
-    let lines = text.split(".entry").find(is_it).unwrap_or_default().lines();
-    lines.filter_map(|line| line.split("//").next()).any(|code| REJECTED.iter().any(|form| code.contains(form)))
-}
-
 fn translation(name: &str) -> Result<Option<Kernel>, i32> {
     let Some(folder) = env::var_os("STANDIN_ZLUDA_KERNELS") else { return Ok(None) };
     let Ok(image) = fs::read(Path::new(&folder).join(format!("{name}.hsaco"))) else { return Ok(None) };
@@ -50,7 +40,12 @@ pub fn load(state: &mut State, out: At, image: At) -> Status {
     let (context, text, module) = (contexts::current(state)?, text_of(image)?, state.new_handle());
     state.last_text = text.clone().into();
     let entries = Outline::parse(&text).map_err(|_| NO_BINARY)?.entries.into_iter();
-    let kept = entries.filter(|entry| !is_dropped(&text, &entry.name));
+    let report = check(&text).map_err(|_| NO_BINARY)?;
+    let chokes = env::var("STANDIN_ZLUDA_CHOKES").is_ok_and(|part| !part.is_empty() && text.contains(&part));
+    if chokes || report.failure().is_some() {
+        return Err(UNKNOWN);
+    }
+    let kept = entries.filter(|entry| !report.drops(&entry.name));
     let functions = kept.map(|entry| Ok(Function { module, translation: translation(&entry.name)?, entry }));
     let functions = functions.collect::<Result<Vec<_>, i32>>()?;
     out.set(module)?;

@@ -7,7 +7,7 @@ use crate::matrix::{Factor, Range, Step, Sum};
 use crate::{Case, Inputs};
 
 pub fn all() -> Vec<Case> {
-    [conversions(), halves(), memory(), matrices()].concat()
+    [conversions(), halves(), roundings(), logic(), comparisons(), reductions(), memory(), matrices()].concat()
 }
 
 fn conversions() -> Vec<Case> {
@@ -36,8 +36,82 @@ fn halves() -> Vec<Case> {
     let others = [single("fma.rn.relu.f16"), single("fma.rn.ftz.relu.f16"), ("fma, guarded".into(), guarded.into())];
     let fma =
         forms.into_iter().chain(others).map(|(name, body)| Case::new(name, body, Inputs::Halves, Lane::Half(0.0)));
-    let ex2 = "ex2.approx.f16x2 %r0, %r0; mov.b32 %o0, %r0;";
-    fma.chain([Case::new("ex2.approx.f16x2", ex2, Inputs::EveryHalf, Lane::Half(0.0)).within(1.0)]).collect()
+    let approximate = |form: &str| {
+        Case::new(form, format!("{form} %r0, %r0; mov.b32 %o0, %r0;"), Inputs::EveryHalf, Lane::Half(0.0)).within(1.0)
+    };
+    fma.chain(["ex2.approx.f16x2", "tanh.approx.f16x2"].map(approximate)).collect()
+}
+
+fn roundings() -> Vec<Case> {
+    const BY_SIGN: &str = "mov.b32 %r1, 0x3F000000; copysign.f32 %r1, %r0, %r1;";
+    const BY_BITS: &str = "and.b32 %r1, %r0, -2147483648; or.b32 %r1, %r1, 1056964608;";
+    let forms = [
+        ("by copysign", BY_SIGN, "add.rz.f32 %o1, %r0, %r1; cvt.rzi.f32.f32 %r2, %o1;"),
+        ("by bits, flushing", BY_BITS, "add.rz.ftz.f32 %r2, %r0, %r1; cvt.rzi.f32.f32 %r2, %r2;"),
+        ("to an integer", BY_BITS, "add.rz.ftz.f32 %r2, %r1, %r0; cvt.rzi.ftz.s32.f32 %r2, %r2;"),
+    ];
+    let case = |(name, half, rest)| {
+        Case::new(
+            format!("rounding {name}"),
+            format!("{half} {rest} mov.b32 %o0, %r2;"),
+            Inputs::NearHalves,
+            Lane::Float(0.0),
+        )
+    };
+    forms.map(case).into()
+}
+
+fn logic() -> Vec<Case> {
+    // Every table, each with a weight of its own in the sum.
+    let table = |table| format!("lop3.b32 %r3, %r0, %r1, %r2, {table}; mad.lo.u32 %o0, %o0, 31, %r3;\n");
+    let others = "lop3.b32 %r0, %r0, 0xFF00, %r0, (0xF0 & 0xCC) | 0x0A; mov.b32 %o0, %r0; setp.lt.u32 %p0, %r4, %r5;
+        and.b32 %r1, %r1, 1; lop3.and.b32 %o1|%p1, %r1, %r2, %r3, 0x80, %p0; selp.b32 %o2, 1, 2, %p1;";
+    let sums = "rem.u32 %o0, %r0, 16 + 1; xor.b32 %o1, %r1, ~(3 << 4) - 2 * 5; ld.global.b32 %o2, [%in + 2 * 8 - 4];
+        mov.b32 {_, %h0}, %r2; cvt.u32.u16 %o3, %h0;";
+    let forms =
+        [("lop3 with each table", (0..256).map(table).collect()), ("lop3 with a predicate", String::from(others))];
+    let forms = forms.into_iter().chain([("constant expressions and a sink", sums.into())]);
+    forms.map(|(name, body)| Case::new(name, body, Inputs::Bits, Lane::Integer(4))).collect()
+}
+
+fn comparisons() -> Vec<Case> {
+    let forms = [
+        // ptxas 13.0 leaves bits above this result if it is widened.
+        ("set.TEST.f16.f16 %h0, %h0, %h1;", "mov.b32 %r3, {%h0, %h1};"),
+        ("set.TEST.and.ftz.f16.f16 %h0, %h0, %h1, %p0;", "cvt.u32.u16 %r3, %h0;"),
+        ("set.TEST.f16.f32 %h0, %r0, %r1;", "cvt.u32.u16 %r3, %h0;"),
+        ("set.TEST.u16.f16 %h0, %h0, %h1;", "cvt.u32.u16 %r3, %h0;"),
+        ("set.TEST.s32.f16 %r3, %h0, %h1;", ""),
+        ("set.TEST.f16x2.f16x2 %r3, %r0, %r1;", ""),
+        ("set.TEST.xor.ftz.u32.f16x2 %r3, %r0, %r1, !%p0;", ""),
+        ("setp.TEST.or.f16x2 %p0|%p1, %r0, %r1, %p0;", "selp.b32 %r3, 1, 0, %p0; selp.b32 %r3, %r3, 6, %p1;"),
+        ("setp.TEST.ftz.f16 %p1, %h0, %h1;", "selp.b32 %r3, 1, 0, %p1;"),
+    ];
+    let case = |(form, result): (&str, &str)| {
+        let once = |test| {
+            let form = form.replace("TEST", test);
+            format!(
+                "mov.b32 {{%h0, %h1}}, %r0; setp.lt.u32 %p0, %r4, %r5; {form} {result} mad.lo.u32 %o0, %o0, 31, %r3;\n"
+            )
+        };
+        let body: String = ["eq", "ne", "lt", "ge", "leu", "nan"].map(once).concat();
+        Case::new(form.split(' ').next().unwrap_or(form), body, Inputs::Halves, Lane::Integer(4))
+    };
+    forms.map(case).into()
+}
+
+fn reductions() -> Vec<Case> {
+    let forms = [
+        ("red.global.add.f32", "%out", "global", Inputs::Floats),
+        ("red.relaxed.gpu.global.max.s32", "%out", "global", Inputs::Bits),
+        ("red.shared.xor.b32", "%slot", "shared", Inputs::Bits),
+        ("red.global.add.noftz.f16x2", "%out", "global", Inputs::Halves),
+    ];
+    let case = |(form, at, space, inputs): (&str, &str, &str, Inputs)| {
+        let body = format!("st.{space}.b32 [{at}], %r0; {form} [{at}], %r1; ld.volatile.{space}.b32 %o0, [{at}];");
+        Case::new(form, body, inputs, Lane::Integer(4))
+    };
+    forms.map(case).into()
 }
 
 fn memory() -> Vec<Case> {
@@ -96,7 +170,11 @@ fn matrices() -> Vec<Case> {
             let case = Case { step: Some(step).filter(|step| step.sum == Sum::F16), ..case };
             cases.push(case.clone());
             if (step.factor, step.sum) == (Factor::F16, Sum::F16) {
-                cases.push(Case { name: case.name + ", exact", options: Options::ZLUDA, ..case });
+                cases.push(Case {
+                    name: case.name + ", exact",
+                    options: Options { exact_f16: true, ..case.options },
+                    ..case
+                });
             }
         }
     }

@@ -1,6 +1,6 @@
 //! One form, in a kernel that gives each thread twelve words and takes four back.
 
-use d4r_ptx::Options;
+use d4r_ptx::{Options, rewrite};
 
 use crate::Inputs;
 use crate::compare::Lane;
@@ -21,26 +21,31 @@ pub struct Case {
     /// The largest distance allowed, in the lane's units.
     pub(crate) limit: f64,
     pub(crate) image: Option<Image>,
-    /// How many values may differ by any amount.
-    pub(crate) strays: usize,
     /// The step to compute on the CPU too. The exact rewrite must equal it, and any other come within one unit.
     pub(crate) step: Option<Step>,
 }
 
 impl Case {
     pub(crate) fn new(name: impl Into<String>, body: impl Into<String>, inputs: Inputs, lane: Lane) -> Self {
-        let options = Options { exact_f16: false, ..Options::ZLUDA };
         Self {
             name: name.into(),
             body: body.into(),
-            options,
+            options: Options::ZLUDA,
             inputs,
             lane,
             limit: 0.0,
             image: None,
-            strays: 0,
+
             step: None,
         }
+    }
+
+    /// The same in a kernel that flushes subnormals, if the rewrite then differs.
+    pub(crate) fn flushing(&self) -> Option<Self> {
+        const FLUSH: &str = "\nmul.ftz.f32 %r11, %r11, %r11;";
+        let (name, body) = (format!("{}, amid .ftz", self.name), self.body.clone() + FLUSH);
+        let text = |body: &str| rewrite(&module([body]), &self.options).expect("the module is sound").text;
+        (text(&body).replace(FLUSH, "") != text(&self.body)).then(|| Self { name, body, ..self.clone() })
     }
 
     pub(crate) fn within(self, limit: f64) -> Self {

@@ -2,6 +2,7 @@
 
 use std::ffi::{CString, c_void};
 use std::ptr;
+use std::time::{Duration, Instant};
 
 use libloading::Library;
 
@@ -57,18 +58,39 @@ impl Gpu {
         Ok(bytes)
     }
 
-    /// Compiles a module, and runs its kernel `k0` in blocks of 256 threads.
-    pub(crate) fn run(&self, text: &str, blocks: u32, arguments: [u64; 3]) -> Outcome<()> {
+    /// Compiles a module, and gives what launches its kernel `k0` in blocks of 256 threads.
+    fn launcher(
+        &self,
+        text: &str,
+        [columns, rows]: [u32; 2],
+        arguments: [u64; 3],
+    ) -> Outcome<impl Fn() -> Outcome<()>> {
         let text = CString::new(text).map_err(|error| error.to_string())?;
         let (mut module, mut kernel) = (0, 0);
         call!(self, "cuModuleLoadData", &mut module => *mut u64, text.as_ptr().cast() => *const u8)?;
         call!(self, "cuModuleGetFunction", &mut kernel => *mut u64, module => u64, c"k0".as_ptr().cast() => *const u8)?;
-        let pointers = arguments.each_ref().map(ptr::from_ref);
-        call!(
-            self, "cuLaunchKernel", kernel => u64, blocks => u32, 1 => u32, 1 => u32, 256 => u32, 1 => u32, 1 => u32,
-            0 => u32, 0 => u64, pointers.as_ptr() => *const *const u64, ptr::null() => *const c_void
-        )?;
+        Ok(move || {
+            let pointers = arguments.each_ref().map(ptr::from_ref);
+            call!(
+                self, "cuLaunchKernel", kernel => u64, columns => u32, rows => u32, 1 => u32, 256 => u32, 1 => u32,
+                1 => u32, 0 => u32, 0 => u64, pointers.as_ptr() => *const *const u64, ptr::null() => *const c_void
+            )
+        })
+    }
+
+    pub(crate) fn run(&self, text: &str, blocks: u32, arguments: [u64; 3]) -> Outcome<()> {
+        self.launcher(text, [blocks, 1], arguments)?()?;
         call!(self, "cuCtxSynchronize")
+    }
+
+    /// One launch's time, in the best of five batches of a hundred.
+    pub(crate) fn time(&self, text: &str, blocks: [u32; 2], arguments: [u64; 3]) -> Outcome<Duration> {
+        let launch = self.launcher(text, blocks, arguments)?;
+        (0..5).try_fold(Duration::MAX, |best, _| {
+            let start = Instant::now();
+            (0..100).try_for_each(|_| launch())?;
+            call!(self, "cuCtxSynchronize").map(|()| best.min(start.elapsed() / 100))
+        })
     }
 
     /// An array that surfaces may use. Sides that it lacks are 0.

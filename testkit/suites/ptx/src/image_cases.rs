@@ -12,7 +12,7 @@ const RGBA16F: Format = Format { code: 16, channels: 4 };
 const RGBA8: Format = Format { code: 194, channels: 4 };
 
 pub fn all() -> Vec<Case> {
-    [samples(), loads(), stores()].concat()
+    [samples(), loads(), stores(), vectors()].concat()
 }
 
 fn on(image: Image, case: Case) -> Case {
@@ -42,6 +42,7 @@ fn samples() -> Vec<Case> {
         ),
         on(texture(RGBA16F, 3, true, true), sample("tex.base.3d.v4.f32.f32", "{%r0, %r1, %r2, %r2}", "", 1.0)),
         on(texture(Format { code: 3, channels: 4 }, 2, false, true), flat("tex.2d.v4.u32.f32")),
+        on(texture(Format { code: 80, channels: 4 }, 2, true, true), flat("tex.base.2d.v4.f32.f32")),
         on(smooth, sample("tex.level.2d.v4.f32.f32", "{%r0, %r1}", ", %r3", 1.0)),
     ];
     let halves = "{%h0, %h1, %h2, %h3}, [%image, {%r0, %r1}]; mov.b32 %o0, {%h0, %h1}; mov.b32 %o1, {%h2, %h3};";
@@ -57,9 +58,7 @@ fn samples() -> Vec<Case> {
     {
         let case =
             sample(&format!("tld4.{channel}.2d.v4.f32.f32"), "{%r0, %r1}", "", if normalised { 1.0 } else { 500.0 });
-        // Scaling a normalised coordinate rounds, so one on the edge of a footprint can fall into the next.
-        let strays = if normalised { 100 } else { 0 };
-        cases.push(on(texture(RGBA16F, 2, linear, normalised), Case { strays, ..case }));
+        cases.push(on(texture(RGBA16F, 2, linear, normalised), case));
     }
     let null = surface(RGBA16F, Access::Null);
     cases.extend(["tex.2d.v4.f32.f32", "tld4.r.2d.v4.f32.f32"].map(|form| on(null, flat(form))));
@@ -93,9 +92,7 @@ fn stores() -> Vec<Case> {
         for &(code, channels) in formats {
             let format = Format { code, channels };
             let case = Case::new(form, format!("{place} {form} [%image, {operands};"), inputs, format.lane());
-            // NVIDIA rounds values just above a tie down.
-            let limit = if form.starts_with("sust.p") && code >= 80 { 1.0 } else { 0.0 };
-            cases.push(on(surface(format, Access::Store), case.within(limit)));
+            cases.push(on(surface(format, Access::Store), case));
         }
     };
     store(
@@ -111,4 +108,23 @@ fn stores() -> Vec<Case> {
     store("sust.b.2d.b32.zero", "{%r4, %y}], {%r0}", Inputs::Bits, &[narrow, wide].concat());
     store("sust.b.2d.v2.b16.zero", "{%r4, %y}], {%h0, %h1}", Inputs::Halves, &[(16, 2), (16, 4), (194, 4)]);
     cases
+}
+
+/// Whole vector registers of other types than ours, as operands.
+fn vectors() -> Vec<Case> {
+    let case = |name: &str, inputs, instruction: &str| {
+        let body = format!(
+            "{{ .reg .v2 .s32 %at; .reg .v2 .b32 %uv; .reg .v4 .b32 %texel; mov.v2.s32 %at, {{%x, %y}};
+            mov.v2.b32 %uv, {{%r0, %r1}}; mov.v4.b32 %texel, {{%r0, %r1, %r2, %r3}};
+            {instruction} mov.v4.b32 {OUT}, %texel; }}"
+        );
+        Case::new(format!("{name} on vector registers"), body, inputs, Lane::Integer(4))
+    };
+    let (in_texels, store) = (texture(RGBA32F, 2, false, false), surface(RGBA16F, Access::Store));
+    vec![
+        on(in_texels, case("integer tex", Inputs::Bits, "tex.2d.v4.f32.s32 %texel, [%image, %at];")),
+        on(in_texels, case("tex", Inputs::Coordinates(500.0), "tex.base.2d.v4.f32.f32 %texel, [%image, %uv];")),
+        on(in_texels, case("tld4", Inputs::Coordinates(500.0), "tld4.g.2d.v4.f32.f32 %texel, [%image, %uv];")),
+        on(store, case("sust.p", Inputs::Fractions, "sust.p.2d.v4.b32.zero [%image, %at], %texel;")),
+    ]
 }

@@ -19,6 +19,8 @@ pub enum Inputs {
     Floats,
     /// f32 in and around -1 to 1, with ties of the normalised formats and special values.
     Fractions,
+    /// Any f32, and many at or next to a whole number and a half, or a whole number.
+    NearHalves,
     /// Three coordinates from -0.25 to 1.25 times this size, and a level.
     Coordinates(f32),
     /// Factors in `%r0` to `%r7` and sums after them.
@@ -91,6 +93,12 @@ fn fraction(random: &mut Rng) -> u32 {
     }
 }
 
+fn near_half(random: &mut Rng) -> u32 {
+    let halves = random.u32(..) >> random.u32(6..32);
+    let near = ((halves as f32 / 2.0).to_bits() + random.u32(..3)).saturating_sub(1) | random.u32(..2) << 31;
+    if random.u8(..4) == 0 { any_float(random) } else { near }
+}
+
 fn matrix_half(random: &mut Rng, is_subnormal: bool) -> u16 {
     let magnitude = match random.u16(..512) {
         _ if is_subnormal => random.u16(..0x400),
@@ -128,6 +136,7 @@ impl Inputs {
             Self::Halves => pair(|| any_half(random)),
             Self::Floats => any_float(random),
             Self::Fractions => fraction(random),
+            Self::NearHalves => near_half(random),
             Self::Coordinates(_) if register == 3 => (random.f32() * 3.0).to_bits(),
             Self::Coordinates(size) => ((random.f32() * 1.5 - 0.25) * size).to_bits(),
             Self::Matrix(factor, sum, range) => matrix_word(random, register, factor, sum, range),

@@ -3,11 +3,13 @@
 use d4r_ptx::rewrite;
 
 use crate::driver::Outcome;
-use crate::image::Access;
+use crate::image::{Access, Route};
 use crate::{Case, Gpu, module, with_standin_library};
 
 /// Every 16-bit code four times.
 const THREADS: usize = 1 << 18;
+/// No side is a power of two, so that normalised coordinates round.
+const SIZE: [usize; 3] = [508, 300, 9];
 
 fn bytes<const N: usize>(threads: &[[u32; N]]) -> Vec<u8> {
     threads.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect()
@@ -21,8 +23,8 @@ impl Case {
         let inputs = self.inputs.generate(THREADS);
         let input_address = gpu.upload(&bytes(&inputs))?;
         let access = self.image.map(|image| image.access);
-        let result = |text: &str, as_on_amd: bool| {
-            let image = self.image.map(|image| image.bind(gpu, as_on_amd)).transpose()?;
+        let result = |text: &str, route: Route| {
+            let image = self.image.map(|image| image.bind(gpu, route, SIZE)).transpose()?;
             let outputs = gpu.upload(&vec![0xA5; THREADS * 16])?;
             gpu.run(
                 text,
@@ -30,16 +32,16 @@ impl Case {
                 [input_address, outputs, image.as_ref().map_or(0, |image| image.handle)],
             )?;
             match image {
-                Some(image) if access == Some(Access::Store) => image.pixels(gpu),
+                Some(image) if access == Some(Access::Store) => gpu.read_array(&image.array),
                 _ => gpu.download(outputs, THREADS * 16),
             }
         };
-        let expected = result(&original, false).map_err(|error| format!("the original: {error}"))?;
-        let actual = result(&with_standin_library(&rewritten.text), self.options.amd)?;
+        let expected = result(&original, Route::Original).map_err(|error| format!("the original: {error}"))?;
+        let route = if self.options.amd { Route::Current } else { Route::Original };
+        let actual = result(&with_standin_library(&rewritten.text), route)?;
 
         let distance = self.lane.compare(&expected, &actual);
-        let (mut passed, mut words) =
-            (distance.largest <= self.limit || distance.different <= self.strays, distance.to_string());
+        let (mut passed, mut words) = (distance.largest <= self.limit, distance.to_string());
         if expected.iter().all(|&byte| byte == 0) != (access == Some(Access::Null)) {
             passed = false;
             words += "; handle 0, and nothing else, should give only zeros";

@@ -29,11 +29,8 @@ fn main() {
     let layer = include_str!("../layer.ptx").repeat(100);
     let modules =
         [("no rewrites", repeated(&[""])), ("every form", repeated(&every)), ("a dense layer", repeated(&[&layer]))];
-    let options = [
-        Options::ZLUDA,
-        Options { exact_f16: false, ..Options::ZLUDA },
-        Options { bitcode: Some(1), ..Options::ZLUDA },
-    ];
+    let options =
+        [Options::ZLUDA, Options { exact_f16: true, ..Options::ZLUDA }, Options { bitcode: Some(1), ..Options::ZLUDA }];
 
     println!("{:<14} {:>9} {:>9} {:>9} {:>9} {:>7}", "MB/s", "identity", "outline", "rewrite", "/identity", "growth");
     for (name, text) in modules {

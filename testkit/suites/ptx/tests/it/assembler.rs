@@ -1,23 +1,22 @@
-//! `ptxas` accepts each original and each rewrite, and a rewrite holds only forms that stock ZLUDA has.
+//! `ptxas` accepts each original and each rewrite, and the checker finds nothing in a rewrite that ZLUDA lacks.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
 use d4r_harness::{output_of, tool};
-use d4r_ptx::{Options, rewrite};
+use d4r_ptx::{Options, check, rewrite};
 use d4r_ptx_proof::{cases, module, with_standin_library};
 
-const WIDENED: Options = Options { exact_f16: false, ..Options::ZLUDA };
-const BITCODE: Options = Options { bitcode: Some(0xAB), ..WIDENED };
-const FOR_AMD: [Options; 4] = [Options::ZLUDA, WIDENED, BITCODE, Options { native_fp8: true, ..BITCODE }];
+const BITCODE: Options = Options { bitcode: Some(0xAB), ..Options::ZLUDA };
+const FOR_AMD: [Options; 4] =
+    [Options::ZLUDA, Options { exact_f16: true, ..Options::ZLUDA }, BITCODE, Options { native_fp8: true, ..BITCODE }];
 
 fn bodies() -> BTreeSet<String> {
     let stock_step = "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%o0, %o1, %o2, %o3}, {%r0, %r1, %r2, %r3},
         {%r4, %r5}, {%r8, %r9, %r10, 0f00000000};";
-    let vectors =
-        "{ .reg .v4 .f32 %v; .reg .v2 .s32 %c; mov.v2.s32 %c, {%x, %y}; tex.2d.v4.f32.s32 %v, [%image, %c]; }";
-    cases().into_iter().map(|case| case.body).chain([stock_step.into(), vectors.into()]).collect()
+    let widening = "cvt.u16.u32 %h0, %r0; cvt.rn.f16x2.e4m3x2 %o0, %h0;";
+    cases().into_iter().map(|case| case.body).chain([stock_step.into(), widening.into()]).collect()
 }
 
 fn every_form() -> String {
@@ -60,21 +59,28 @@ fn each_case_is_rewritten_and_brings_the_functions_that_it_calls() {
 }
 
 #[test]
-fn rewrites_hold_only_what_stock_zluda_parses() {
-    let known: BTreeSet<_> = include_str!("stock-forms.txt").lines().filter(|line| !line.starts_with('#')).collect();
-    let known: BTreeSet<_> = known.iter().flat_map(|line| line.split(' ')).collect();
-    let mut unknown = BTreeSet::new();
+fn rewrites_hold_only_what_zluda_translates() {
     for options in FOR_AMD {
         let text = rewrite(&every_form(), &options).unwrap().text;
-        let code: Vec<_> = text.lines().map(|line| line.split("//").next().unwrap()).collect();
-        for statement in code.join(" ").split([';', '{', '}']) {
-            let mut words =
-                statement.split_whitespace().skip_while(|word| word.starts_with('@') || word.ends_with(':'));
-            let first = words.next().filter(|word| word.starts_with(char::is_lowercase));
-            unknown.extend(first.filter(|form| !known.contains(form)).map(String::from));
-            // ZLUDA reads a range of registers only where it is declared alone.
-            assert!(!(statement.contains('<') && statement.contains(',')), "{statement}");
+        let report = check(&text).unwrap();
+        assert_eq!((report.findings(), report.failure(), text.contains("left out")), (vec![], None, false));
+    }
+}
+
+#[test]
+fn no_rewrite_makes_a_module_strict() {
+    let is_strict = |text: &str| check(text).unwrap().is_strict();
+    let mut tried = 0;
+    for body in bodies().iter().filter(|body| body.len() < 2000) {
+        for arithmetic in ["add.rn.f32", "add.rn.ftz.f32", "add.rz.ftz.f32"] {
+            let original = module([format!("{arithmetic} %r9, %r9, %r9; {body}").as_str()]);
+            // Halves are rounded to nearest by definition, which is the instruction's own need.
+            let rounds_halves = arithmetic.contains("rz") && (body.contains("f16") || body.contains("e4m3"));
+            for options in FOR_AMD.iter().filter(|_| !is_strict(&original) && !rounds_halves) {
+                assert!(!is_strict(&rewrite(&original, options).unwrap().text), "{options:?}\n{original}");
+                tried += 1;
+            }
         }
     }
-    assert!(unknown.is_empty(), "{}", Vec::from_iter(unknown).join(" "));
+    assert!(tried > 400, "{tried}");
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use d4r_harness::{dist, output_of, tool};
+use d4r_model::{E4m3, F16};
 use d4r_ptx::{Options, rewrite};
 use d4r_ptx_proof::compare::Lane;
 use d4r_ptx_proof::matrix::{Factor, Range, Step, Sum};
@@ -40,16 +41,18 @@ fn declarations(prefix: &str) -> Vec<Declaration> {
 }
 
 /// A kernel `call_NAME(inputs, outputs)`. A thread's vector arguments are 16 bytes apart, its pointers are the inputs',
-/// and a scalar is its lane.
+/// and a scalar is its lane. Without vectors or pointers, scalars are 16 bytes apart.
 fn caller(Declaration { name, result, arguments }: &Declaration, attribute: &str) -> String {
     let mut body = String::new();
     let mut passed = Vec::new();
-    for (slot, kind) in arguments.iter().filter(|kind| kind.starts_with('<')).enumerate() {
-        body += &format!("%p{slot} = getelementptr [3 x i128], ptr addrspace(1) %in, i32 %lane, i32 {slot}\n");
+    let has_only_scalars = arguments.iter().all(|kind| kind == "i32" || kind == "float");
+    let is_loaded = |kind: &&String| has_only_scalars || kind.starts_with('<');
+    for (slot, kind) in arguments.iter().filter(is_loaded).enumerate() {
+        body += &format!("%p{slot} = getelementptr [3 x i128], ptr addrspace(1) %in, i32 %thread, i32 {slot}\n");
         body += &format!("%v{slot} = load {kind}, ptr addrspace(1) %p{slot}\n");
         passed.push(format!("{kind} %v{slot}"));
     }
-    let scalars = arguments.iter().filter(|kind| !kind.starts_with('<'));
+    let scalars = arguments.iter().filter(|kind| !is_loaded(kind));
     passed.splice(..0, scalars.map(|kind| if kind == "i32" { "i32 %lane" } else { "i64 %address" }.into()));
     let call = format!("call {result} @{name}({}) {attribute}", passed.join(", "));
     body += &if result == "void" { call } else { format!("%d = {call}\nstore {result} %d, ptr addrspace(1) %to") };
@@ -57,8 +60,11 @@ fn caller(Declaration { name, result, arguments }: &Declaration, attribute: &str
         "declare hidden {result} @{name}({})
         define amdgpu_kernel void @call_{name}(ptr addrspace(1) %in, ptr addrspace(1) %out) {attribute} #0 {{
         %lane = call i32 @llvm.amdgcn.workitem.id.x() {attribute}
+        %group = call i32 @llvm.amdgcn.workgroup.id.x() {attribute}
+        %first = mul i32 %group, 32
+        %thread = add i32 %first, %lane
         %address = ptrtoint ptr addrspace(1) %in to i64
-        %to = getelementptr i128, ptr addrspace(1) %out, i32 %lane
+        %to = getelementptr i128, ptr addrspace(1) %out, i32 %thread
         {body}
         ret void
         }}\n",
@@ -110,7 +116,7 @@ fn the_bitcode_gives_nvidia_s_steps_in_nvidia_s_layout() {
         ("d4r_mma_e4m3_native", step(Factor::E4m3, Sum::F16, 1)),
         ("d4r_wmma_f16", step(Factor::F16, Sum::F16, 2)),
     ];
-    assert!(declarations("d4r_").iter().map(|declaration| &declaration.name).eq(steps.map(|(name, _)| name)));
+    assert!(declarations("d4r_").iter().map(|declaration| &declaration.name).take(5).eq(steps.map(|(name, _)| name)));
     let bytes = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
 
     for (attribute, matrix) in [("", MatrixMode::Exact), ("strictfp", MatrixMode::Hardware)] {
@@ -143,6 +149,44 @@ fn the_bitcode_gives_nvidia_s_steps_in_nvidia_s_layout() {
             assert!(step.sum == Sum::F32 || distance.different * 200 < distance.values, "{name} {range:?}: {distance}");
         }
     }
+}
+
+#[test]
+fn the_bitcode_converts_every_e4m3_and_every_half_with_the_cards_own_instructions() {
+    let folder = tempfile::tempdir().unwrap();
+    let object = compile(folder.path(), "d4r_", "", dist("kernels/gfx1201/mma.bc"));
+    let listing = output_of(Command::new("llvm-objdump-22").arg("-d").arg(&object));
+    assert!(listing.contains("v_cvt_pk_fp8_f32") && listing.contains("v_cvt_pk_f32_fp8"));
+    let mut device = Device::new();
+    let module = device.load(&CodeObject::read(object).unwrap()).unwrap();
+    let mut run = |name: &str, arguments: &dyn Fn(u16, u16) -> [u32; 2], expected: &dyn Fn(u16, u16, u32) -> bool| {
+        let pairs: Vec<_> = (0..=u16::MAX).map(|code| (code, code.wrapping_mul(40503))).collect();
+        let thread =
+            |&(low, high)| arguments(low, high).into_iter().chain([0]).flat_map(|word| u128::from(word).to_le_bytes());
+        let [inputs, outputs] =
+            [pairs.iter().flat_map(thread).collect(), vec![0; 16 << 16]].map(|data| device.upload(&data).unwrap());
+        let arguments = Arguments::new().pointer(inputs).pointer(outputs);
+        device
+            .launch(&module, &format!("call_{name}"), [2048, 1, 1], [32, 1, 1], &arguments, &Default::default())
+            .unwrap();
+        for (&(low, high), bytes) in pairs.iter().zip(device.download(outputs, 16 << 16).unwrap().as_chunks().0) {
+            assert!(expected(low, high, u128::from_le_bytes(*bytes) as u32), "{name} {low:#x} {high:#x}: {bytes:x?}");
+        }
+    };
+    let narrow = |code| u32::from(E4m3::from_f16(F16::from_bits(code)).to_bits());
+    let is_narrowed = |low, high, found| found == narrow(low) | narrow(high) << 8;
+    run("d4r_e4m3_of_halves", &|low, high| [u32::from(low) | u32::from(high) << 16, 0], &is_narrowed);
+    run(
+        "d4r_e4m3_of_floats",
+        &|low, high| [high, low].map(|code| F16::from_bits(code).to_f32().to_bits()),
+        &is_narrowed,
+    );
+    run("d4r_halves_of_e4m3", &|pair, _| [pair.into(), 0], &|pair, _, found| {
+        pair.to_le_bytes().into_iter().zip([found as u16, (found >> 16) as u16]).all(|(code, found)| {
+            let wanted = E4m3::from_bits(code).to_f16();
+            if wanted.is_nan() { F16::from_bits(found).is_nan() } else { wanted.to_bits() == found }
+        })
+    });
 }
 
 /// ZLUDA's LLVM is older than ours, and refuses bitcode with an attribute that it does not know.

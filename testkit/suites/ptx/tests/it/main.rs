@@ -2,4 +2,6 @@
 #![cfg(target_os = "linux")]
 
 mod assembler;
+mod costs;
+mod host;
 mod llvm;

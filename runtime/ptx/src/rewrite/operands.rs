@@ -1,0 +1,142 @@
+//! Operands that ZLUDA cannot read become ones that it can: constant expressions are folded, and a sink, a vector's
+//! member in braces or a whole vector register goes through scalar registers of ours.
+
+use super::site::{Rule, Site, emit};
+use crate::syntax::{Head, Instruction, Lexer, Operand, constant, type_size};
+use crate::zluda::grammar;
+use crate::zluda::survey::moves_other_vector;
+
+const MEMBERS: [&str; 4] = ["x", "y", "z", "w"];
+
+/// The rules for these want each vector's elements by name.
+fn takes_apart(name: &str) -> bool {
+    matches!(name, "tex" | "tld4" | "sust" | "mma" | "wmma" | "red")
+}
+
+/// Whether [`simplify`] may have something to do.
+#[inline]
+pub(super) fn are_awkward(instruction: &str, site: &mut Site<'_>) -> bool {
+    let Some(head) = Head::parse(instruction).filter(|head| head.name != "call") else { return false };
+    if !site.options.amd && head.name != "tex" {
+        return false;
+    }
+    let mut has_vector = false;
+    let is_read = grammar::operands(&head, &mut |name| {
+        has_vector |= takes_apart(head.name) && site.scopes.find(name).is_some_and(|register| register.lanes > 1);
+    });
+    is_read.is_none() || has_vector || moves_other_vector(&head, &mut site.scopes)
+}
+
+/// Writes the instruction with simple operands, through its rule if that applies.
+pub(super) fn simplify(site: &mut Site<'_>, instruction: &Instruction<'_>, rule: Option<Rule>) -> Option<()> {
+    let mut plan = Plan { instruction, registers: 0, is_changed: false, after: String::new() };
+    let mut text = [&[instruction.name], &instruction.modifiers[..]].concat().join(".");
+    for (index, operand) in instruction.operands.iter().enumerate() {
+        text += if index == 0 { " " } else { ", " };
+        text += &plan.operand(site, operand, index == 0)?;
+    }
+    text += ";";
+    let (simple, start) = (Instruction::parse(&text)?, site.out.len());
+    if rule.and_then(|rule| rule(site, &simple)).is_none() {
+        site.out.truncate(start);
+        (plan.is_changed && site.options.amd).then(|| emit!(site, "\n\t{text}"))?;
+    }
+    site.out += &plan.after;
+    Some(())
+}
+
+struct Plan<'a> {
+    instruction: &'a Instruction<'a>,
+    registers: usize,
+    is_changed: bool,
+    /// The moves that follow the instruction.
+    after: String,
+}
+
+impl Plan<'_> {
+    fn operand(&mut self, site: &mut Site<'_>, operand: &Operand<'_>, is_written: bool) -> Option<String> {
+        let (open, parts, separator, close) = match operand {
+            Operand::Plain(text) => return self.plain(site, text, is_written),
+            Operand::Vector(parts) => ("{", &parts[..], ", ", "}"),
+            Operand::Address(parts) => ("[", &parts[..], ", ", "]"),
+            Operand::Pair(parts) => ("", &parts[..], "|", ""),
+        };
+        let part = |(index, part): (usize, &Operand<'_>)| match (operand, part.plain()) {
+            (Operand::Vector(_), Some(text)) => self.element(site, text, parts.len(), is_written),
+            (Operand::Pair(_), Some("_")) if index == 1 => Some(self.register(site, "pred")),
+            (Operand::Address(_), _) => self.operand(site, part, false),
+            _ => self.operand(site, part, is_written),
+        };
+        let parts = parts.iter().enumerate().map(part).collect::<Option<Vec<_>>>()?;
+        Some(format!("{open}{}{close}", parts.join(separator)))
+    }
+
+    fn plain(&mut self, site: &mut Site<'_>, text: &str, is_written: bool) -> Option<String> {
+        let name = self.instruction.name;
+        match site.scopes.find(text).map(|register| register.lanes) {
+            _ if text == "_" && name == "setp" => Some(self.register(site, "pred")),
+            _ if text == "_" => self.sink(site, 1),
+            Some(lanes @ 2..) if takes_apart(name) || name == "mov" => {
+                let member = |member| self.element(site, &format!("{text}.{member}"), lanes, is_written);
+                let members = MEMBERS[..lanes].iter().map(member).collect::<Option<Vec<_>>>()?;
+                Some(format!("{{{}}}", members.join(", ")))
+            }
+            _ => Some(self.folded(text)),
+        }
+    }
+
+    /// One of `count` in braces.
+    fn element(&mut self, site: &mut Site<'_>, text: &str, count: usize, is_written: bool) -> Option<String> {
+        if text == "_" {
+            return self.sink(site, count);
+        }
+        let mut lexer = Lexer::new(text);
+        let (Some(vector), Some(_)) = (lexer.name(), lexer.word()) else { return Some(self.folded(text)) };
+        // Special registers such as `%tid` have no declaration.
+        let kind = format!("b{}", 8 * site.scopes.type_of(vector).map_or(Some(4), type_size)?);
+        let ours = self.register(site, &kind);
+        match is_written {
+            true => self.after += &format!("\n\tmov.{kind} {text}, {ours};"),
+            false => emit!(site, "\n\tmov.{kind} {ours}, {text};"),
+        }
+        Some(ours)
+    }
+
+    /// A register for the `_` among `count` results.
+    fn sink(&mut self, site: &mut Site<'_>, count: usize) -> Option<String> {
+        let bytes = match (self.instruction.name, &self.instruction.modifiers[..]) {
+            ("mov", [whole]) => type_size(whole)? / count as u64,
+            ("tex" | "tld4", [.., kind, _]) | (_, [.., kind]) => type_size(kind)?,
+            _ => return None,
+        };
+        Some(self.register(site, &format!("b{}", 8 * bytes)))
+    }
+
+    fn register(&mut self, site: &mut Site<'_>, kind: &str) -> String {
+        let name = format!("%d4r_operand{}", self.registers);
+        emit!(site, "\n\t.reg .{kind} {name};");
+        (self.registers, self.is_changed) = (self.registers + 1, true);
+        name
+    }
+
+    /// A constant as one literal, or a name with one offset. Anything else stays.
+    fn folded(&mut self, text: &str) -> String {
+        let is_literal = Lexer::new(text).count() == 1 && !text.starts_with("0b") && !text.starts_with("0B");
+        let as_offset = || {
+            let base = Lexer::new(text).name()?;
+            let rest = text[base.len()..].trim_start();
+            let is_sum = rest.starts_with(['+', '-']) && !rest.contains(['<', '>', '&', '|', '^']);
+            Some(format!("{base}+{}", constant::value(rest).filter(|_| is_sum)?))
+        };
+        let as_float = || {
+            let digits = text.trim_start_matches('-');
+            let is_decimal = digits.starts_with(|first: char| first.is_ascii_digit() || first == '.');
+            let value = text.parse::<f64>().ok().filter(|_| is_decimal && digits.contains(['.', 'e', 'E']))?;
+            Some(format!("0d{:016X}", value.to_bits()))
+        };
+        let as_integer = constant::value(text).filter(|_| !is_literal).map(|value| value.to_string());
+        let folded = as_integer.or_else(as_offset).or_else(as_float).unwrap_or_else(|| text.into());
+        self.is_changed |= folded != text;
+        folded
+    }
+}

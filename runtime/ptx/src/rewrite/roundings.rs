@@ -1,0 +1,192 @@
+//! Finds where a module rounds half away from zero as nvcc's `roundf` does: an `add.rz` of x and a half with x's sign,
+//! directly followed by `cvt.rzi`. That one rounding mode would make ZLUDA compile the whole module strictly.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use crate::syntax::{Instruction, Kind, Lexer, Operand, Statements, SyntaxError, constant};
+
+const SIGN: u32 = 0x8000_0000;
+const HALF: u32 = 0x3F00_0000;
+
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    /// The `add.rz`. If swapped, the half comes first.
+    Sum { is_swapped: bool },
+    /// The `cvt.rzi`.
+    Truncation,
+}
+
+/// The two steps of each rounding, by their offsets.
+#[derive(Default)]
+pub(super) struct Roundings(HashMap<usize, Step>);
+
+/// What a register is known to hold. An unknown value has a number, which its sign and its half share.
+#[derive(Clone, Copy, PartialEq)]
+enum Value {
+    Constant(u32),
+    Unknown(usize),
+    SignOf(usize),
+    HalfOf(usize),
+}
+
+/// An instruction with its offset. `None` is a label or a brace, after which nothing is known.
+type Line<'a> = Option<(usize, Instruction<'a>)>;
+
+impl Roundings {
+    pub fn find(text: &str) -> Result<Self, SyntaxError> {
+        let (mut found, mut statements) = (Self::default(), Statements::new(text));
+        let (mut spans, mut has_sum) = (Vec::<Option<Range<usize>>>::new(), false);
+        if !text.contains(".rz.") {
+            return Ok(found);
+        }
+        while let Some(statement) = statements.read()? {
+            let source = &text[statement.span.clone()];
+            match statement.kind {
+                Kind::Instruction(name) => {
+                    has_sum |= name == "add" && source.contains(".rz");
+                    spans.push(Some(statement.span));
+                }
+                Kind::Structure if statement.depth == 1 && source == "}" => {
+                    let spans = std::mem::take(&mut spans).into_iter();
+                    if std::mem::take(&mut has_sum) {
+                        let line = |span: Range<usize>| Some((span.start, Instruction::parse(&text[span])?));
+                        found.add_function(&Vec::from_iter(spans.map(|span| span.and_then(line))));
+                    }
+                }
+                Kind::Structure if source.starts_with('.') => {}
+                _ => spans.push(None),
+            }
+        }
+        Ok(found)
+    }
+
+    #[inline]
+    pub fn at(&self, offset: usize) -> Option<Step> {
+        self.0.get(&offset).copied()
+    }
+
+    fn add_function(&mut self, lines: &[Line<'_>]) {
+        let mut registers = Registers::default();
+        lines.iter().flatten().for_each(|(_, instruction)| registers.count(instruction));
+        for (line, next) in lines.iter().zip(&lines[1..]) {
+            let Some((offset, instruction)) = line else {
+                registers.known = HashMap::new();
+                continue;
+            };
+            if let Some((next_offset, next)) = next
+                && let Some(is_swapped) = registers.rounding(instruction, next)
+            {
+                self.0.extend([(*offset, Step::Sum { is_swapped }), (*next_offset, Step::Truncation)]);
+            }
+            registers.follow(instruction);
+        }
+    }
+}
+
+#[derive(Default)]
+struct Uses {
+    writes: usize,
+    /// Its value, if it is written once, with a constant.
+    constant: Option<u32>,
+}
+
+#[derive(Default)]
+struct Registers<'a> {
+    uses: HashMap<&'a str, Uses>,
+    /// Since the last label.
+    known: HashMap<&'a str, Value>,
+    unknowns: usize,
+}
+
+/// Visits each name in an instruction, and says whether it may be written.
+fn for_each_name<'a>(instruction: &Instruction<'a>, visit: &mut impl FnMut(&'a str, bool)) {
+    fn walk<'a>(operand: &Operand<'a>, is_written: bool, visit: &mut impl FnMut(&'a str, bool)) {
+        match operand {
+            Operand::Plain(text) => Lexer::new(text).for_each(|token| visit(token, is_written)),
+            Operand::Vector(parts) => parts.iter().for_each(|part| walk(part, is_written, visit)),
+            Operand::Pair(parts) => parts.iter().for_each(|part| walk(part, is_written, visit)),
+            Operand::Address(parts) => parts.iter().for_each(|part| walk(part, false, visit)),
+        }
+    }
+    instruction.operands.iter().enumerate().for_each(|(index, operand)| walk(operand, index == 0, visit));
+}
+
+fn literal(text: &str) -> Option<u32> {
+    match text.as_bytes() {
+        [b'0', b'f' | b'F', ..] => u32::from_str_radix(&text[2..], 16).ok(),
+        _ if text.contains('.') => text.parse().ok().map(f32::to_bits),
+        _ => constant::value(text).map(|value| value as u32),
+    }
+}
+
+impl<'a> Registers<'a> {
+    fn count(&mut self, instruction: &Instruction<'a>) {
+        for_each_name(instruction, &mut |name, is_written| {
+            self.uses.entry(name).or_default().writes += usize::from(is_written);
+        });
+    }
+
+    fn value(&mut self, operand: &Operand<'a>) -> Option<Value> {
+        let text = operand.plain()?;
+        if let Some(bits) = literal(text).or_else(|| self.uses.get(text)?.constant) {
+            return Some(Value::Constant(bits));
+        }
+        // A vector's member has no entry, and neither has an expression.
+        self.uses.get(text)?;
+        self.unknowns += 1;
+        Some(*self.known.entry(text).or_insert(Value::Unknown(self.unknowns)))
+    }
+
+    fn result(&mut self, instruction: &Instruction<'a>) -> Option<Value> {
+        use Value::*;
+        let (None, ["b32" | "u32" | "s32" | "f32"]) = (instruction.guard, &instruction.modifiers[..]) else {
+            return None;
+        };
+        let (a, b) = match &instruction.operands[..] {
+            [_, a] if instruction.name == "mov" => return self.value(a),
+            [_, a, b] => (self.value(a)?, self.value(b)?),
+            _ => return None,
+        };
+        match (instruction.name, a, b) {
+            ("and", Unknown(x), Constant(SIGN)) | ("and", Constant(SIGN), Unknown(x)) => Some(SignOf(x)),
+            ("or", SignOf(x), Constant(HALF)) | ("or", Constant(HALF), SignOf(x)) => Some(HalfOf(x)),
+            ("copysign", Unknown(x), Constant(size)) if size & !SIGN == HALF => Some(HalfOf(x)),
+            _ => None,
+        }
+    }
+
+    fn follow(&mut self, instruction: &Instruction<'a>) {
+        let result = self.result(instruction);
+        for_each_name(instruction, &mut |name, is_written| _ = is_written && self.known.remove(name).is_some());
+        let destination = instruction.operands.first().and_then(Operand::plain);
+        if let Some((name, value)) = destination.zip(result)
+            && let Some(uses) = self.uses.get_mut(name)
+        {
+            if let (Value::Constant(bits), 1) = (value, uses.writes) {
+                uses.constant = Some(bits);
+            }
+            self.known.insert(name, value);
+        }
+    }
+
+    /// Whether the half comes first, if the two instructions are a rounding.
+    fn rounding(&mut self, add: &Instruction<'a>, cvt: &Instruction<'a>) -> Option<bool> {
+        let (("add", None, ["rz", "f32"] | ["rz", "ftz", "f32"]), [Operand::Plain(sum), a, b]) =
+            ((add.name, add.guard, &add.modifiers[..]), &add.operands[..])
+        else {
+            return None;
+        };
+        let (("cvt", None, ["rzi", _, "f32"] | ["rzi", "ftz", _, "f32"]), [Operand::Plain(_), Operand::Plain(source)]) =
+            ((cvt.name, cvt.guard, &cvt.modifiers[..]), &cvt.operands[..])
+        else {
+            return None;
+        };
+        match (self.value(a)?, self.value(b)?) {
+            _ if source != sum => None,
+            (Value::Unknown(x), Value::HalfOf(of)) if x == of => Some(false),
+            (Value::HalfOf(of), Value::Unknown(x)) if x == of => Some(true),
+            _ => None,
+        }
+    }
+}
