@@ -50,6 +50,10 @@ pub unsafe fn link(module: Ref) -> Result<(), String> {
             let mut ours = std::ptr::null_mut();
             let unreadable = llvm::LLVMParseBitcodeInContext2(context, buffer, &mut ours) != 0;
             llvm::LLVMDisposeMemoryBuffer(buffer);
+            if !unreadable {
+                // The module would take on our data layout, and LLVM then warn about each of ZLUDA's own that follows.
+                llvm::LLVMSetDataLayout(ours, llvm::LLVMGetDataLayoutStr(module));
+            }
             unreadable || llvm::LLVMLinkModules2(module, ours) != 0
         })
     };

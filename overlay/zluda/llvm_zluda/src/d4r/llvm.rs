@@ -15,10 +15,12 @@ unsafe extern "C" {
     pub fn LLVMCreateEnumAttribute(context: Ref, kind: c_uint, value: u64) -> Ref;
     pub fn LLVMCreateMemoryBufferWithMemoryRangeCopy(data: *const u8, size: usize, name: *const c_char) -> Ref;
     pub fn LLVMDisposeMemoryBuffer(buffer: Ref);
+    pub fn LLVMGetDataLayoutStr(module: Ref) -> *const c_char;
     pub fn LLVMGetModuleContext(module: Ref) -> Ref;
     pub fn LLVMLinkModules2(destination: Ref, source: Ref) -> c_int;
     pub fn LLVMParseBitcodeInContext2(context: Ref, buffer: Ref, module: *mut Ref) -> c_int;
     pub fn LLVMRemoveEnumAttributeAtIndex(function: Ref, index: c_uint, kind: c_uint);
+    pub fn LLVMSetDataLayout(module: Ref, layout: *const c_char);
 
     fn LLVMContextGetDiagnosticContext(context: Ref) -> *mut c_void;
     fn LLVMContextGetDiagnosticHandler(context: Ref) -> DiagnosticHandler;

@@ -57,6 +57,19 @@ fn the_bitcode_is_linked_only_where_it_is_called() {
     });
 }
 
+/// ZLUDA links two modules of its own after ours, and LLVM warns if their layout is not the module's.
+#[test]
+fn the_bitcode_leaves_the_modules_data_layout_alone() {
+    Process::new().run(|| {
+        let layout = |module: &Module| module.text().lines().find(|line| line.contains("datalayout")).map(String::from);
+        assert_ne!(set_bitcode(&bitcode(LIBRARY)), 0);
+        let caller = Module::new(CALLER);
+        caller.forget_layout();
+        link(&caller).unwrap();
+        assert!(layout(&caller).is_none() && layout(&Module::new(LIBRARY)).is_some());
+    });
+}
+
 #[test]
 fn the_first_bitcode_stays_and_has_its_hash() {
     Process::new().run(|| {

@@ -16,6 +16,7 @@ unsafe extern "C" {
     fn LLVMDisposeMessage(message: *mut c_char);
     fn LLVMParseIRInContext(context: Ref, buffer: Ref, module: *mut Ref, message: *mut *mut c_char) -> c_int;
     fn LLVMPrintModuleToString(module: Ref) -> *mut c_char;
+    fn LLVMSetDataLayout(module: Ref, layout: *const c_char);
 }
 
 const TRIPLE: &str = "-mtriple=amdgcn-amd-amdhsa";
@@ -53,6 +54,11 @@ impl Module {
 
     pub fn raw(&self) -> Ref {
         self.module
+    }
+
+    pub fn forget_layout(&self) {
+        // SAFETY: the module is live, and the text is terminated.
+        unsafe { LLVMSetDataLayout(self.module, c"".as_ptr()) }
     }
 
     pub fn text(&self) -> String {
