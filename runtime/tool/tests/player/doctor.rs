@@ -28,8 +28,8 @@ fn with_no_hip_the_rest_is_skipped_and_vulkan_still_runs() {
     );
     run.gives(1, &["PASS vulkan [software]", "vulkan[software]"]);
     for gate in [
-        "card", "adapters", "hip", "wmma", "cuda", "arrays", "sampling", "interop", "maps", "pixels", "k", "m", "ngx",
-        "frames",
+        "card", "adapters", "hip", "wmma", "cuda", "arrays", "sampling", "formats", "matrix", "ftz", "interop", "maps",
+        "pixels", "k", "m", "ngx", "frames",
     ] {
         assert!(!run.gate(gate, "skip", &[])["reason"].as_str().unwrap().is_empty());
     }
@@ -165,4 +165,29 @@ fn a_damaged_dist_a_wrong_shader_and_a_second_hip_are_found() {
     if cfg!(unix) {
         machine.env("VK_ICD_FILENAMES", "/none").doctor("--only vulkan").gate("vulkan", "skip", &["finds no driver"]);
     }
+}
+
+/// The stand-in translates nothing, so a kernel of the same meaning takes the translation's place.
+#[cfg(unix)]
+#[test]
+fn a_card_that_clamps_matrix_steps_or_ignores_a_kernel_is_found() {
+    use d4r_harness::{output_of, repository};
+
+    let machine = Machine::with_hip("gfx1201").with_zluda();
+    let translate = |clamps: &str| {
+        let flags = "-x hip --offload-arch=gfx1201 --offload-device-only --no-gpu-bundle-output -nogpuinc -nogpulib \
+            -std=c++17 -O3 -Ikernels/common testkit/standins/zluda/kernels/probe_matrix.hip -o";
+        let mut clang = std::process::Command::new("clang-22");
+        clang.current_dir(repository()).arg(clamps).args(flags.split_whitespace());
+        output_of(clang.arg(machine.path("translated/probe_matrix.hsaco")));
+    };
+    let run = machine.doctor("--only formats,matrix");
+    run.gate("formats", "fail", &["RGBA16F has a wrong fetch, gather, formatted store, raw store"]);
+    run.gate("matrix", "fail", &["ZLUDA's own step has 128 of 128 sums wrong"]);
+    translate("-DCLAMPS=1");
+    machine.doctor("--only matrix").gate("matrix", "fail", &["own step clamps its sums", "patched ZLUDA"]);
+    translate("-DCLAMPS=0");
+    let run = machine.doctor("--only ftz");
+    run.gate("matrix", "pass", &["nothing clamps them"]);
+    run.gate("ftz", "fail", &["halving the smallest normal gives [800000, 800000], not [0, 0], amid `.ftz`"]);
 }

@@ -46,7 +46,7 @@ const fn gate(
     Gate { name, title, needs, seconds, is_wanted: |_, _| true, loads_nvidia: false, remedy, run }
 }
 
-pub static GATES: [Gate; 23] = [
+pub static GATES: [Gate; 26] = [
     gate(["system", "the OS and its display adapters"], &[], 60, DRIVER, system::run),
     Gate {
         loads_nvidia: true,
@@ -81,6 +81,9 @@ pub static GATES: [Gate; 23] = [
     gate(["cuda", "integer PTX, in primary and created contexts"], &[], 300, ZLUDA, cuda::pattern),
     gate(["arrays", "CUDA arrays, textures and surfaces"], &["cuda"], 120, ZLUDA, cuda::arrays),
     gate(["sampling", "a kernel reads a texture and writes a surface"], &["arrays"], 300, ZLUDA, cuda::sampling),
+    gate(["formats", "image instructions in each class of format"], &["arrays"], 300, REPORT, cuda::formats),
+    gate(["matrix", "a translated matrix step is not clamped"], &["cuda"], 300, REPORT, cuda::matrix),
+    gate(["ftz", "the same amid `.ftz` arithmetic"], &["arrays", "matrix"], 600, REPORT, cuda::ftz),
     gate(
         ["interop", "a round trip between D3D12 and HIP"],
         &["hip"],

@@ -166,6 +166,8 @@ pub fn native(context: &Context) -> Verdict {
 
 pub fn translated(context: &Context) -> Verdict {
     network(context).ok_or_else(|| Stop::skip("this model has no native kernels to compare"))?;
+    // The limits are for exact sums, which players do without.
+    set(variable::ZLUDA_WMMA_F16_REFERENCE, "1");
     let (references, [native, _]) = play(context, false)?;
     if native != 0 {
         return Err(Stop::fail(format!("{native} launches were native, so there is nothing to compare with")));

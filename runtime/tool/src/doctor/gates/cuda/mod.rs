@@ -1,10 +1,15 @@
 //! CUDA through our layer and ZLUDA.
 
+mod arithmetic;
+mod formats;
+mod matrix;
+
 use std::ffi::CString;
 
 use d4r_cuda_api::{Access, Context as Cuda, Device, Driver, Element, Function, Image, Memory, Module, Shape};
 use d4r_model::{F16, SplitMix64};
 
+use self::arithmetic::Arithmetic;
 use crate::doctor::probe::{Launch, Prober, ROUNDS, Round, THREADS};
 use crate::doctor::{Context, Kind, Part, Stop, Verdict};
 
@@ -139,4 +144,48 @@ pub fn sampling(context: &Context) -> Verdict {
         }
     }
     Ok("point and linear samples reach a surface unchanged".into())
+}
+
+pub fn formats(context: &Context) -> Verdict {
+    let count = formats::run(context, &primary(context)?, Arithmetic::None)?;
+    Ok(format!("fetches, gathers and both kinds of store are right in {count} formats"))
+}
+
+pub fn matrix(context: &Context) -> Verdict {
+    matrix::run(context, &primary(context)?, Arithmetic::None)?;
+    Ok("each route gives the right sums, so nothing clamps them".into())
+}
+
+pub fn ftz(context: &Context) -> Verdict {
+    let cuda = primary(context)?;
+    for arithmetic in [Arithmetic::Flushing, Arithmetic::Mixed] {
+        matrix::run(context, &cuda, arithmetic)?;
+        formats::run(context, &cuda, arithmetic)?;
+    }
+    Ok("matrix steps and images are right in flushing and in strict kernels, which keep their modes".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use d4r_ptx::{Options, check, rewrite};
+
+    use super::*;
+
+    #[test]
+    fn zluda_takes_every_probe_in_the_mode_that_it_is_meant_for() {
+        let exact = Options { exact_f16: true, ..Options::ZLUDA };
+        let (plain, marked) =
+            ([include_str!("pattern.ptx"), include_str!("sampling.ptx")], [formats::PROBE, matrix::PROBE]);
+        let kinds = [Arithmetic::None, Arithmetic::Flushing, Arithmetic::Mixed];
+        let marked = marked.into_iter().flat_map(|probe| kinds.map(|kind| (kind.around(probe), kind)));
+        for (text, kind) in marked.chain(plain.map(|probe| (probe.into(), Arithmetic::None))) {
+            assert!(!check(&text).unwrap().findings().iter().any(|finding| finding.form.starts_with(".reg")));
+            for options in [Options::ZLUDA, exact, Options { bitcode: Some(1), ..Options::ZLUDA }] {
+                let ours = rewrite(&text, &options).unwrap();
+                let report = check(&ours.text).unwrap();
+                assert_eq!((&ours.findings[..], report.failure()), (&[][..], None), "{text}");
+                assert_eq!(report.is_strict(), kind == Arithmetic::Mixed, "{text}");
+            }
+        }
+    }
 }
