@@ -14,7 +14,7 @@ using namespace d4r;
     template <bool broken> D4R_DEVICE void name([[maybe_unused]] u32* out, [[maybe_unused]] const u32* in)
 
 // Hides a value from the compiler, which would otherwise exploit or remove the fault.
-D4R_DEVICE u32 opaque(u32 value) {
+D4R_DEVICE u32 hidden(u32 value) {
     asm volatile("" : "+v"(value));
     return value;
 }
@@ -33,14 +33,14 @@ FAULT(load_before_the_start, 64) { out[thread_id()] = in[int(thread_id()) - brok
 
 FAULT(lds_past_the_end, 64) {
     D4R_SHARED u32 cells[64];
-    cells[opaque(thread_id() + broken)] = 1;
+    cells[hidden(thread_id() + broken)] = 1;
     barrier();
     out[thread_id()] = cells[63 - thread_id()];
 }
 
 FAULT(scratch_past_the_end, 64) {
     volatile u32 cells[8];
-    cells[opaque(broken && thread_id() == 9 ? 400 : 3)] = 1;
+    cells[hidden(broken && thread_id() == 9 ? 400 : 3)] = 1;
     out[thread_id()] = cells[3];
 }
 
@@ -54,13 +54,13 @@ FAULT(unwritten_register, 64) { out[thread_id()] = broken && thread_id() == 37 ?
 
 // Only the high half is undefined, and a mask may drop it.
 FAULT(unwritten_half, 64) {
-    out[thread_id()] = opaque(unwritten() << 16 | thread_id()) << 4 & (broken ? ~0u : 0xfffff);
+    out[thread_id()] = hidden(unwritten() << 16 | thread_id()) << 4 & (broken ? ~0u : 0xfffff);
 }
 
 FAULT(unwritten_address, 64) { out[broken ? unwritten() % 64 : thread_id()] = 1; }
 
 FAULT(unwritten_branch, 64) {
-    if (opaque(broken ? unwritten() : 5) == 5)
+    if (hidden(broken ? unwritten() : 5) == 5)
         out[thread_id()] = 1;
 }
 
@@ -72,19 +72,19 @@ FAULT(unwritten_lds, 64) {
     out[thread_id()] = cells[63 - thread_id()] + 1;
 }
 
-FAULT(unwritten_global, 64) { out[thread_id()] = (broken ? out : in)[opaque(thread_id())] + 1; }
+FAULT(unwritten_global, 64) { out[thread_id()] = (broken ? out : in)[hidden(thread_id())] + 1; }
 
 // One undefined element of B spoils its column of D, and no other.
 FAULT(unwritten_factor, 64) {
     const u32 pair = thread_id() == 3 ? unwritten() : 0;
     const auto b = __builtin_bit_cast(wmma::Factors, Vector<u32, sizeof(wmma::Factors) / 4>{pair});
-    const u32 sum = opaque(wmma::multiply_add(wmma::Factors(1), b, wmma::Sums(0))[5]);
+    const u32 sum = hidden(wmma::multiply_add(wmma::Factors(1), b, wmma::Sums(0))[5]);
     out[thread_id()] = thread_id() == 3 || (!broken && thread_id() == 19) ? 0 : sum;
 }
 
 // The Windows port's fault: only the half-wave that needs a value takes part in the exchange.
 template <bool broken, typename Exchange> D4R_DEVICE void upper_half_takes(u32* out, Exchange exchange) {
-    u32 value = opaque(thread_id());
+    u32 value = hidden(thread_id());
     const u32 early = broken ? 0 : exchange(value);
     if (lane_id() >= 16)
         value = broken ? exchange(value) : early;
@@ -102,7 +102,7 @@ FAULT(inactive_shuffle, 64) {
 }
 
 FAULT(inactive_dpp, 64) {
-    const u32 value = opaque(thread_id());
+    const u32 value = hidden(thread_id());
     if (!broken || lane_id() % 2)
         out[thread_id()] = __builtin_amdgcn_update_dpp(0u, value, 0x161, 15, 15, true);
 }
@@ -147,16 +147,16 @@ FAULT(overwrite_while_read, 64) {
     D4R_SHARED u32 cells[64];
     cells[thread_id()] = 1;
     barrier();
-    out[thread_id()] = cells[opaque(63 - thread_id())];
+    out[thread_id()] = cells[hidden(63 - thread_id())];
     if (!broken)
         barrier();
-    cells[opaque(thread_id())] = 2;
+    cells[hidden(thread_id())] = 2;
 }
 
 // Two waves may share a word, but not a byte.
 FAULT(shared_byte, 64) {
     D4R_SHARED unsigned char cells[64];
-    cells[opaque(2 * lane_id() + (broken ? 0 : thread_id() / 32))] = 1;
+    cells[hidden(2 * lane_id() + (broken ? 0 : thread_id() / 32))] = 1;
     barrier();
     out[thread_id()] = cells[2 * lane_id()];
 }
@@ -167,7 +167,7 @@ FAULT(read_inside_split_barrier, 64) {
     D4R_SHARED u32 cells[64];
     cells[thread_id()] = 1;
     asm volatile("s_wait_dscnt 0\n s_barrier_signal -1" ::: "memory");
-    out[thread_id()] = cells[opaque(broken ? 63 - thread_id() : thread_id())];
+    out[thread_id()] = cells[hidden(broken ? 63 - thread_id() : thread_id())];
     asm volatile("s_barrier_wait -1" ::: "memory");
     out[thread_id()] += cells[63 - thread_id()];
 }
@@ -206,7 +206,7 @@ FAULT(message, 64) {
 #ifdef __GFX11__
 FAULT(unreplicated_factor, 64) {
     wmma::Factors a(1);
-    a[9] = f16(opaque(thread_id() % (broken ? 20 : 16) / 16));
+    a[9] = f16(hidden(thread_id() % (broken ? 20 : 16) / 16));
     out[thread_id()] = wmma::multiply_add(a, wmma::Factors(1), wmma::Sums(0))[0];
 }
 
@@ -225,11 +225,13 @@ FAULT(early_product, 64) {
     asm volatile("v_exp_f32 %0, 1.0\n" between "\n v_add_f32 %0, %0, %0"                                               \
                  : "=&v"(value), "=&v"(other)                                                                          \
                  : "n"(int(!broken)));                                                                                 \
-    out[thread_id()] = value;
+    out[thread_id()] = value
 
-FAULT(early_exponential, 64){READ_EXPONENTIAL(
-    ".if %2\n s_waitcnt_depctr 0xfff\n .else\n s_waitcnt_depctr 0x1fff\n .endif")} FAULT(exponential_five_back, 64){
-    READ_EXPONENTIAL(".rept 5 + %2\n v_nop\n s_nop 0\n .endr")} FAULT(exponential_behind_another, 64) {
-    READ_EXPONENTIAL(".rept 1 + %2\n v_rcp_f32 %1, 2.0\n .endr")
+FAULT(early_exponential, 64) {
+    READ_EXPONENTIAL(".if %2\n s_waitcnt_depctr 0xfff\n .else\n s_waitcnt_depctr 0x1fff\n .endif");
 }
+
+FAULT(exponential_five_back, 64) { READ_EXPONENTIAL(".rept 5 + %2\n v_nop\n s_nop 0\n .endr"); }
+
+FAULT(exponential_behind_another, 64) { READ_EXPONENTIAL(".rept 1 + %2\n v_rcp_f32 %1, 2.0\n .endr"); }
 #endif
