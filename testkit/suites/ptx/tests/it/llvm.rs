@@ -1,11 +1,11 @@
-//! What rewritten PTX calls, linked as ZLUDA links it and compiled for gfx1201. The IR is made from the PTX's own
+//! What rewritten PTX calls, linked as ZLUDA links it and compiled for a card. The IR is made from the PTX's own
 //! declarations, with the types that ZLUDA gives them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use d4r_harness::{dist, output_of, tool};
+use d4r_harness::{dist, output_of, rdna3_targets, tool};
 use d4r_model::{E4m3, F16};
 use d4r_ptx::{Options, rewrite};
 use d4r_ptx_proof::compare::Lane;
@@ -72,11 +72,14 @@ fn caller(Declaration { name, result, arguments }: &Declaration, attribute: &str
     )
 }
 
-fn compile(folder: &Path, prefix: &str, attribute: &str, library: PathBuf) -> PathBuf {
+fn compile(folder: &Path, target: &str, prefix: &str, attribute: &str, library: PathBuf) -> PathBuf {
     let callers: String = declarations(prefix).iter().map(|declaration| caller(declaration, attribute)).collect();
-    let frame = r#"target triple = "amdgcn-amd-amdhsa"
-        @__oclc_ISA_version = linkonce_odr hidden addrspace(4) constant i32 12001
-        attributes #0 = { "amdgpu-flat-work-group-size"="32,32" "denormal-fp-math"="ieee" "target-cpu"="gfx1201" }"#;
+    let version = format!("{}0{}", &target[3..6], &target[6..]);
+    let frame = format!(
+        r#"target triple = "amdgcn-amd-amdhsa"
+        @__oclc_ISA_version = linkonce_odr hidden addrspace(4) constant i32 {version}
+        attributes #0 = {{ "amdgpu-flat-work-group-size"="32,32" "denormal-fp-math"="ieee" "target-cpu"="{target}" }}"#
+    );
     fs::write(folder.join("callers.ll"), format!("{frame}\n{callers}")).unwrap();
     let run = |program: &str, flags: &str, more: Option<PathBuf>| {
         output_of(Command::new(program).current_dir(folder).args(flags.split(' ')).args(more))
@@ -84,17 +87,21 @@ fn compile(folder: &Path, prefix: &str, attribute: &str, library: PathBuf) -> Pa
     run("llvm-link-22", "--only-needed --internalize -o linked.bc callers.ll", Some(library));
     run(
         "clang-22",
-        "--target=amdgcn-amd-amdhsa -mcpu=gfx1201 -nogpulib -O3 -mcode-object-version=5 linked.bc -o out",
+        &format!("--target=amdgcn-amd-amdhsa -mcpu={target} -nogpulib -O3 -mcode-object-version=5 linked.bc -o out"),
         None,
     );
     folder.join("out")
+}
+
+fn bitcode(target: &str) -> PathBuf {
+    dist(&format!("kernels/{target}/{}", Options::BITCODE_FILE))
 }
 
 #[test]
 fn the_image_calls_become_image_instructions() {
     for attribute in ["", "strictfp"] {
         let folder = tempfile::tempdir().unwrap();
-        let object = compile(folder.path(), "__ockl_", attribute, tool("ockl").join("bitcode/ockl.bc"));
+        let object = compile(folder.path(), "gfx1201", "__ockl_", attribute, tool("ockl").join("bitcode/ockl.bc"));
         let listing = output_of(Command::new("llvm-objdump-22").arg("-d").arg(&object));
         let has =
             |opcode: &str, detail: &str| listing.lines().any(|line| line.contains(opcode) && line.contains(detail));
@@ -119,9 +126,11 @@ fn the_bitcode_gives_nvidia_s_steps_in_nvidia_s_layout() {
     assert!(declarations("d4r_").iter().map(|declaration| &declaration.name).take(5).eq(steps.map(|(name, _)| name)));
     let bytes = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
 
-    for (attribute, matrix) in [("", MatrixMode::Exact), ("strictfp", MatrixMode::Hardware)] {
+    let exact = ["gfx1201"].iter().chain(rdna3_targets()).map(|&target| (target, "", MatrixMode::Exact));
+    let hardware = ["gfx1201", "gfx1100"].map(|target| (target, "strictfp", MatrixMode::Hardware));
+    for (target, attribute, matrix) in exact.chain(hardware) {
         let folder = tempfile::tempdir().unwrap();
-        let object = compile(folder.path(), "d4r_", attribute, dist("kernels/gfx1201/mma.bc"));
+        let object = compile(folder.path(), target, "d4r_", attribute, bitcode(target));
         assert!(!output_of(Command::new("llvm-objdump-22").arg("-d").arg(&object)).contains("s_swappc"));
         let mut device = Device::new();
         let module = device.load(&CodeObject::read(object).unwrap()).unwrap();
@@ -144,19 +153,27 @@ fn the_bitcode_gives_nvidia_s_steps_in_nvidia_s_layout() {
                 (Sum::F32, MatrixMode::Hardware) => (Lane::Float(floor * 8.0), 4.0),
             };
             let distance = lane.compare(&expected, &actual);
-            println!("{name} {range:?} {matrix}: {distance}");
-            assert!(distance.largest <= limit, "{name} {range:?} {matrix}: {distance}");
-            assert!(step.sum == Sum::F32 || distance.different * 200 < distance.values, "{name} {range:?}: {distance}");
+            println!("{target} {name} {range:?} {matrix}: {distance}");
+            assert!(distance.largest <= limit, "{target} {name} {range:?} {matrix}: {distance}");
+            assert!(
+                step.sum == Sum::F32 || distance.different * 200 < distance.values,
+                "{target} {name} {range:?}: {distance}"
+            );
         }
     }
 }
 
 #[test]
-fn the_bitcode_converts_every_e4m3_and_every_half_with_the_cards_own_instructions() {
+fn the_bitcode_converts_every_e4m3_and_every_half() {
+    ["gfx1201"].iter().chain(rdna3_targets()).for_each(|target| check_conversions(target));
+}
+
+fn check_conversions(target: &str) {
     let folder = tempfile::tempdir().unwrap();
-    let object = compile(folder.path(), "d4r_", "", dist("kernels/gfx1201/mma.bc"));
+    let object = compile(folder.path(), target, "d4r_", "", bitcode(target));
     let listing = output_of(Command::new("llvm-objdump-22").arg("-d").arg(&object));
-    assert!(listing.contains("v_cvt_pk_fp8_f32") && listing.contains("v_cvt_pk_f32_fp8"));
+    // RDNA4 has instructions for this.
+    assert_eq!(["v_cvt_pk_fp8_f32", "v_cvt_pk_f32_fp8"].map(|name| listing.contains(name)), [target == "gfx1201"; 2]);
     let mut device = Device::new();
     let module = device.load(&CodeObject::read(object).unwrap()).unwrap();
     let mut run = |name: &str, arguments: &dyn Fn(u16, u16) -> [u32; 2], expected: &dyn Fn(u16, u16, u32) -> bool| {
@@ -170,7 +187,10 @@ fn the_bitcode_converts_every_e4m3_and_every_half_with_the_cards_own_instruction
             .launch(&module, &format!("call_{name}"), [2048, 1, 1], [32, 1, 1], &arguments, &Default::default())
             .unwrap();
         for (&(low, high), bytes) in pairs.iter().zip(device.download(outputs, 16 << 16).unwrap().as_chunks().0) {
-            assert!(expected(low, high, u128::from_le_bytes(*bytes) as u32), "{name} {low:#x} {high:#x}: {bytes:x?}");
+            assert!(
+                expected(low, high, u128::from_le_bytes(*bytes) as u32),
+                "{target} {name} {low:#x} {high:#x}: {bytes:x?}"
+            );
         }
     };
     let narrow = |code| u32::from(E4m3::from_f16(F16::from_bits(code)).to_bits());
@@ -193,9 +213,8 @@ fn the_bitcode_converts_every_e4m3_and_every_half_with_the_cards_own_instruction
 #[test]
 fn the_bitcode_has_no_attribute_newer_than_llvm_17() {
     const LAST_KNOWN: u64 = 87;
-    for target in ["gfx1200", "gfx1201"] {
-        let file = dist(&format!("kernels/{target}/{}", Options::BITCODE_FILE));
-        let dump = output_of(Command::new("llvm-bcanalyzer-22").arg("--dump").arg(file));
+    for target in ["gfx1200", "gfx1201"].iter().chain(rdna3_targets()) {
+        let dump = output_of(Command::new("llvm-bcanalyzer-22").arg("--dump").arg(bitcode(target)));
         let groups = dump.split("PARAMATTR_GROUP_BLOCK_ID").nth(1).unwrap();
         let mut keys = Vec::new();
         for record in groups.lines().filter(|line| line.contains("<ENTRY")) {
