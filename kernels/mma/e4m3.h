@@ -39,15 +39,19 @@ template <bool HIGH> D4R_DEVICE u32 halves(u32 word) {
 }
 
 // Adding 2^20 times the value's power of two, at least 2^-6, rounds it to three fraction bits, which are then the sum's
-// last. A carry out of them raises the exponent, as it should.
+// last. A carry out of them raises the exponent, as it should. The limits compare bits, since LLVM 22 crashes on a
+// float minimum in a `strictfp` caller.
 D4R_DEVICE u32 pair(f32 low, f32 high) {
-    const auto code = [](f32 x) -> u32 {
-        const f32 size = __builtin_fminf(__builtin_fabsf(x), LARGEST);
-        const u32 exponent = __builtin_bit_cast(u32, __builtin_fmaxf(size, 0x1p-6f)) >> 23;
-        const u32 steps = __builtin_bit_cast(u32, size + __builtin_bit_cast(f32, (exponent + 20) << 23)) & 0x1F;
-        return x != x ? 0x7F : (exponent - 121) * 8 + steps | (__builtin_bit_cast(u32, x) >> 24 & 0x80);
+    const auto bits = [](f32 x) { return __builtin_bit_cast(u32, x); };
+    const auto value = [](u32 bits) { return __builtin_bit_cast(f32, bits); };
+    const auto code = [&](f32 x) -> u32 {
+        const u32 magnitude = bits(__builtin_fabsf(x)), size = __builtin_elementwise_min(magnitude, bits(LARGEST));
+        const u32 exponent = __builtin_elementwise_max(size, bits(0x1p-6f)) >> 23;
+        const u32 steps = bits(value(size) + value((exponent + 20) << 23)) & 0x1F;
+        return magnitude > bits(__builtin_inff()) ? 0x7F : ((exponent - 121) * 8 + steps) | (bits(x) >> 24 & 0x80);
     };
-    return (code(low) | code(high) << 8) * 0x00010001;
+    // With a shift, Clang would note the result's range in an attribute that ZLUDA's LLVM does not know.
+    return __builtin_amdgcn_perm(code(high), code(low), 0x0C0C0400);
 }
 
 #endif
