@@ -44,8 +44,11 @@ impl<'a> Modes<'a> {
 
 /// A function that does not care follows its callers, and then the module.
 fn modes_in<'a>(text: &'a str, roundings: &Roundings) -> HashMap<&'a str, Mode> {
+    if ![".ftz", ".rz", ".rm", ".rp"].iter().any(|modifier| text.contains(modifier)) {
+        return HashMap::new();
+    }
     // The pass itself reports a broken module.
-    let survey = Survey::of(text, |offset| roundings.at(offset).is_some()).unwrap_or_default();
+    let survey = Survey::of_modes(text, |offset| roundings.at(offset).is_some()).unwrap_or_default();
     let (own, is_strict) = (survey.needs_with_callees(), survey.is_strict());
     let of_module = own.iter().fold(Needs::default(), |all, &needs| all | needs);
     let with_callers = spread(own.clone(), &survey.used());

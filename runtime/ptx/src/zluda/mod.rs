@@ -53,7 +53,7 @@ pub struct Report<'a> {
 
 /// Holds a module to ZLUDA's rules.
 pub fn check(text: &str) -> Result<Report<'_>, SyntaxError> {
-    let survey = Survey::of(text, |_| false)?;
+    let survey = Survey::of(text)?;
     let mut report = Report { text, survey, dropped: Vec::new() };
     report.dropped = report.flawed(|effect| effect == Effect::Drops);
     Ok(report)

@@ -42,6 +42,7 @@ pub(crate) struct Survey<'a> {
 #[derive(Default)]
 struct Pass<'a> {
     text: &'a str,
+    wants_flaws: bool,
     survey: Survey<'a>,
     scopes: Scopes<'a>,
     forms: HashMap<&'a str, (Form, Needs)>,
@@ -52,9 +53,17 @@ struct Pass<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// Instructions at the offsets that `is_leaving` accepts add nothing to the modes.
-    pub fn of(text: &'a str, is_leaving: impl Fn(usize) -> bool) -> Result<Self, SyntaxError> {
-        let (mut pass, mut statements) = (Pass { text, ..Pass::default() }, Statements::new(text));
+    pub fn of(text: &'a str) -> Result<Self, SyntaxError> {
+        Self::read(Pass { text, wants_flaws: true, ..Pass::default() }, |_| false)
+    }
+
+    /// Only the calls and the modes, which is faster. Instructions at the offsets that `is_leaving` accepts add nothing.
+    pub fn of_modes(text: &'a str, is_leaving: impl Fn(usize) -> bool) -> Result<Self, SyntaxError> {
+        Self::read(Pass { text, ..Pass::default() }, is_leaving)
+    }
+
+    fn read(mut pass: Pass<'a>, is_leaving: impl Fn(usize) -> bool) -> Result<Self, SyntaxError> {
+        let (text, mut statements) = (pass.text, Statements::new(pass.text));
         while let Some(statement) = statements.read()? {
             pass.scopes.follow(text, &statement);
             pass.offset = statement.span.start;
@@ -113,7 +122,7 @@ impl<'a> Pass<'a> {
             Kind::Function(function) => self.function(function, statement.span.clone()),
             // The indirect call that uses it is flagged.
             Kind::Declaration("callprototype") => {}
-            Kind::Declaration(space) => self.variable(source, space, statement.span.clone()),
+            Kind::Declaration(space) if self.wants_flaws => self.variable(source, space, statement.span.clone()),
             Kind::Instruction(_) => self.instruction(source, is_leaving(self.offset)),
             Kind::Structure if statement.depth == 1 && source == "}" => {
                 let span = self.current.take().and_then(|closed| self.survey.symbols[closed].span.as_mut());
@@ -173,6 +182,12 @@ impl<'a> Pass<'a> {
 
         let Self { survey: Survey { symbols, places, .. }, scopes, offset, .. } = self;
         let (symbol, mut missing) = (&mut symbols[current], None);
+        if !is_leaving {
+            symbol.needs = symbol.needs | needs;
+        }
+        if !self.wants_flaws && head.name != "call" {
+            return;
+        }
         let uses_before = symbol.uses.len();
         let count = grammar::operands(&head, &mut |name| {
             if let Some(effect) = grammar::special_register(name).filter(|_| scopes.find(name).is_none()) {
@@ -182,9 +197,6 @@ impl<'a> Pass<'a> {
                 symbol.uses.extend((!is_hidden).then_some((used, *offset)));
             }
         });
-        if !is_leaving {
-            symbol.needs = symbol.needs | needs;
-        }
         let effect = match count {
             None => Some(grammar::effect_of_unread(source)),
             // An indirect call. Its prototype has a `_`.

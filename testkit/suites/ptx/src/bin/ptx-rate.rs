@@ -8,14 +8,14 @@ use d4r_ptx_proof::{cases, module};
 
 const SIZE: usize = 1 << 20;
 
-/// Megabytes of input a second, in the best of fifty runs.
+/// Megabytes of input a second, in the best of twenty runs.
 fn rate<T>(text: &str, work: impl Fn(&str) -> T) -> f64 {
     let once = |_| {
         let start = Instant::now();
         black_box(work(black_box(text)));
         text.len() as f64 / 1e6 / start.elapsed().as_secs_f64()
     };
-    (0..50).map(once).fold(0.0, f64::max)
+    (0..20).map(once).fold(0.0, f64::max)
 }
 
 fn repeated(bodies: &[&str]) -> String {
