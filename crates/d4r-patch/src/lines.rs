@@ -165,16 +165,17 @@ pub(crate) fn merge(texts @ [base, ours, theirs]: [&[u8]; 3]) -> io::Result<Opti
 
 /// The merge of texts that conflict only because `ours` has moved lines that `theirs` changes.
 pub(crate) fn merge_moved(texts @ [base, ours, theirs]: [&[u8]; 3]) -> io::Result<Option<Vec<u8>>> {
-    let (mut moved, mut others, mut upstream) = (Vec::new(), Vec::new(), None);
-    let own = diff(base, theirs)?;
-    let anchors = own.iter().map(|it| [[3, 3], [1, 3], [3, 1]].iter().find_map(|around| anchored(texts, it, *around)));
-    for (stretch, place) in own.iter().zip(anchors) {
-        if place.is_some() && upstream.is_none() {
-            upstream = Some(diff(base, ours)?);
-        }
-        let has_left =
-            touching(upstream.as_deref().unwrap_or_default(), &stretch.old).iter().any(|it| !it.old.is_empty());
-        match place.filter(|_| has_left) {
+    // Each search reads the whole of two texts. After so many in vain, the conflict is a real one.
+    const MOST_MISSES: usize = 32;
+    let (mut moved, mut others, mut misses) = (Vec::new(), Vec::new(), 0);
+    let (own, upstream) = (diff(base, theirs)?, diff(base, ours)?);
+    for stretch in &own {
+        let has_left = touching(&upstream, &stretch.old).iter().any(|it| !it.old.is_empty());
+        let find = || [[3, 3], [1, 3], [3, 1]].iter().find_map(|around| anchored(texts, stretch, *around));
+        let place = has_left.then(find).flatten();
+        misses += usize::from(has_left && place.is_none());
+        match place {
+            _ if misses > MOST_MISSES => return Ok(None),
             Some(place) => moved.push((place, &theirs[stretch.new.clone()])),
             None => others.push((stretch.old.clone(), &theirs[stretch.new.clone()])),
         }

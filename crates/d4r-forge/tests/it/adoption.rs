@@ -112,6 +112,16 @@ fn what_upstream_had_before_the_pin_is_no_adoption() {
 }
 
 #[test]
+fn a_large_folder_is_followed_when_it_moves() {
+    let sandbox = Sandbox::with_stack();
+    (0..200).for_each(|number| sandbox.write(&format!("up/src/{number}.txt"), lines(&format!("{number}."))));
+    sandbox.pin(&sandbox.commit("up", &[]), "");
+    sandbox.sh("up", "git mv src lib; sed -i '1i top' lib/*; git commit -qam Move");
+    sandbox.forge("bump").ok().prints(&["0002-b.patch: it has only moved"]);
+    assert_eq!(sandbox.read(&format!("{TREE}/lib/b.txt")), format!("top\n{}", lines("b").replace("b9", "nine")));
+}
+
+#[test]
 fn merge_attributes_and_the_users_drivers_are_honoured() {
     let sandbox = Sandbox::with_stack();
     fifth(&sandbox, "theirs");

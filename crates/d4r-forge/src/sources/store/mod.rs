@@ -99,6 +99,7 @@ pub struct Damaged {
 /// The objects of one repository, for reading from any thread.
 pub struct Store {
     odb: git2::Odb<'static>,
+    folders: view::Folders,
     repository: PathBuf,
 }
 
@@ -109,7 +110,7 @@ impl Store {
         let objects = repository.join("objects");
         let odb = git2::Odb::new()?;
         odb.add_disk_alternate(objects.to_str().with_context(|| format!("{} is not UTF-8", objects.display()))?)?;
-        Ok(Self { odb, repository: repository.to_owned() })
+        Ok(Self { odb, folders: view::Folders::default(), repository: repository.to_owned() })
     }
 
     fn damaged(&self, id: ObjectId, source: git2::Error) -> Damaged {

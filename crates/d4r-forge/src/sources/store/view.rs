@@ -1,8 +1,8 @@
 //! A stored tree that is read only as far as it is asked about. Comparing two skips every folder that they share.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -20,6 +20,40 @@ pub struct TreeView {
 
 /// What one name is in a tree: a folder if the mode is `None`.
 type Node = Option<(Option<Mode>, ObjectId)>;
+
+/// The items of one folder, by name.
+type Listing = HashMap<Vec<u8>, (Option<Mode>, ObjectId)>;
+
+/// The large folders that were searched last. libgit2 would unpack one again for each name.
+#[derive(Default)]
+pub(super) struct Folders(Mutex<VecDeque<(ObjectId, Option<Listing>)>>);
+
+impl Folders {
+    const LARGE: usize = 4096;
+    const MOST: usize = 16;
+
+    fn find(&self, folder: ObjectId, name: &[u8]) -> Option<Node> {
+        let known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        Some(known.iter().find(|(id, _)| *id == folder)?.1.as_ref()?.get(name).copied())
+    }
+
+    /// Lists a folder when it is searched for the second time.
+    fn note(&self, folder: ObjectId, data: &[u8]) -> Result<()> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, listing)) = known.iter_mut().find(|(id, _)| *id == folder) {
+            let mut items = Listing::new();
+            for item in parse_tree(data) {
+                let item = item?;
+                items.entry(item.name.to_vec()).or_insert((item.mode, item.id));
+            }
+            *listing = Some(items);
+        } else if data.len() > Self::LARGE {
+            known.truncate(Self::MOST - 1);
+            known.push_front((folder, None));
+        }
+        Ok(())
+    }
+}
 
 fn folder_id(node: Node) -> Option<ObjectId> {
     node.filter(|(mode, _)| mode.is_none()).map(|(_, id)| id)
@@ -48,7 +82,11 @@ impl TreeView {
     fn find(&self, path: &[u8]) -> Result<Node> {
         path.split_str("/").try_fold(self.root.map(|id| (None, id)), |node, name| {
             let Some(folder) = folder_id(node) else { return Ok(None) };
+            if let Some(node) = self.store.folders.find(folder, name) {
+                return Ok(node);
+            }
             let object = self.store.read(folder)?;
+            self.store.folders.note(folder, object.data())?;
             let item = parse_tree(object.data()).find(|item| item.as_ref().map_or(true, |item| item.name == name));
             Ok(item.transpose()?.map(|item| (item.mode, item.id)))
         })
