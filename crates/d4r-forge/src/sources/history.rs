@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use d4r_patch::ObjectId;
 
-pub use self::tags::Tags;
+pub use self::tags::{Bearing, Tags};
 use super::git::{self, Remote};
 use super::{Snapshot, download, not_cached};
 use crate::project::Project;

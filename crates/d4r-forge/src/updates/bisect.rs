@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::moves::{self, Cause, Move, Obstacle, Verdict};
@@ -16,9 +16,9 @@ use crate::manifest::{Pin, Source};
 use crate::project::Project;
 use crate::series::audit::{self, Label, markdown};
 use crate::sources::history::History;
-use crate::sources::releases::{Release, Releases};
+use crate::sources::releases::{self, Release, Releases};
 use crate::system::digest::Sha256;
-use crate::system::error::{fail, usage};
+use crate::system::error::fail;
 use crate::system::{disk, report};
 use crate::trees::bump;
 
@@ -98,22 +98,13 @@ fn origin(project: &Project, source: &Source, after: &str) -> Result<Candidate> 
             let history = History::new(project, url);
             let (id, way) = match pin {
                 Pin::Git(pin) if after.is_empty() => (pin.rev, Way::Pin),
-                _ if after.is_empty() => (history.resolve(&tracked_from(source)?)?, Way::Named),
+                _ if after.is_empty() => (releases::commit_of(project, source)?, Way::Named),
                 _ => (history.resolve_for(after, pin.track())?, Way::Named),
             };
             (Label::of(id, &history.snapshot(id)?.commit), way)
         }
     };
     Ok(Candidate { label, way, may_take: true })
-}
-
-fn tracked_from(source: &Source) -> Result<String> {
-    let from =
-        if let Pin::Archive(pin) = &source.pin { pin.tracked.as_ref().and_then(|it| it.from.clone()) } else { None };
-    from.or(source.tag.clone()).context(
-        usage(format!("the manifest does not say which commit {} is at", source.name))
-            .hint("set its `track-from`, or give a range `A..B`"),
-    )
 }
 
 impl<'a> Search<'a> {
@@ -225,9 +216,9 @@ impl<'a> Search<'a> {
         };
         self.file.iter().try_for_each(|file| disk::remove(file))?;
         let (name, label) = (&self.source.name, |at: usize| self.line[at].label.clone());
-        // A start that conflicts cannot be tried, and is good on the user's word.
+        // A start that cannot be tried is good on the user's word.
         if let Some(Obstacle { summary, details, .. }) =
-            self.verdict(good).flatten().filter(|it| it.cause != Cause::Conflict)
+            self.verdict(good).flatten().filter(|it| !matches!(it.cause, Cause::Conflict | Cause::Untestable))
         {
             let failure = fail(format!("{name} already fails at {}, where the range starts", label(good)))
                 .hint("mend the build or the command, or start the range earlier");

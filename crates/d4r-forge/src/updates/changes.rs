@@ -4,14 +4,15 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use bstr::ByteSlice;
-use d4r_patch::{ObjectId, Tree, TreePath};
+use d4r_patch::{Tree, TreePath};
 use serde::Serialize;
 
-use crate::manifest::{Pin, Source};
+use crate::manifest::Source;
 use crate::project::Project;
 use crate::series::audit::Label;
 use crate::sources::Snapshot;
 use crate::sources::history::History;
+use crate::sources::releases::commit_of;
 use crate::system::report;
 
 /// How the names of upstreams' own accounts start, the shortest kind first.
@@ -31,28 +32,17 @@ pub struct Changes {
     pub news: String,
 }
 
-/// The commit that the source is at, if that is known.
-pub(super) fn commit_of(project: &Project, source: &Source) -> Option<ObjectId> {
-    match &source.pin {
-        Pin::Git(pin) => Some(pin.rev),
-        Pin::Archive(pin) => {
-            let tracked = pin.tracked.as_ref()?;
-            History::new(project, &tracked.url).resolve(tracked.from.as_deref().or(source.tag())?).ok()
-        }
-        Pin::Crate(_) => None,
-    }
-}
-
 impl Changes {
     pub(super) fn between(project: &Project, old: &Source, new: &Source) -> Result<Self> {
         let (before, after) = (Snapshot::of(project, &old.pin)?.view(), Snapshot::of(project, &new.pin)?.view());
         let paths = after.changed_paths(&before)?;
         let mut changes = Self { files: paths.len(), commits: Vec::new(), news_file: None, news: String::new() };
-        if let (Some(url), Some(from), Some(to)) =
-            (old.pin.repository(), commit_of(project, old), commit_of(project, new))
+        if let (Some(url), Ok(from), Ok(to)) = (old.pin.repository(), commit_of(project, old), commit_of(project, new))
         {
-            let log = History::new(project, url).range(from, to)?;
-            changes.commits.extend(log.commits.iter().rev().map(|(id, commit)| Label::of(*id, commit)));
+            match History::new(project, url).range(from, to) {
+                Ok(log) => changes.commits.extend(log.commits.iter().rev().map(|(id, commit)| Label::of(*id, commit))),
+                Err(error) => report::warn(format_args!("cannot list the commits of {}: {error:#}", old.name)),
+            }
         }
         let rank = |path: &TreePath| {
             let name = path.to_string().to_lowercase();

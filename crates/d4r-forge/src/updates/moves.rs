@@ -12,9 +12,9 @@ use crate::manifest::{ArchivePin, GitPin, Pin, Source};
 use crate::project::Project;
 use crate::project::transaction::Transaction;
 use crate::series::audit::Label;
-use crate::sources::download;
 use crate::sources::history::History;
 use crate::sources::releases::{self, Release};
+use crate::sources::{Snapshot, download};
 use crate::system::disk;
 use crate::system::process::Git;
 use crate::trees::bump;
@@ -24,7 +24,7 @@ use crate::trees::bump;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Cause {
-    /// The release's archive cannot be had.
+    /// The release's archive is not there, or cannot be read.
     Unavailable,
     /// A patch needs a person, or an overlay file clashes.
     Conflict,
@@ -110,11 +110,26 @@ impl Move {
 
     /// To one of the source's releases. A tag may be there long before its archive is.
     pub fn to_release(project: &Project, source: &Source, release: &Release) -> Result<Verdict<Self>> {
-        match release.source(project, source) {
-            Ok(new) => Self::of(project, releases::with_companions(project, new)),
-            Err(error) if download::is_absent(&error) => Ok(Err(Obstacle::of(Cause::Unavailable, &error))),
-            Err(error) => Err(error),
+        let unavailable = |error: anyhow::Error| {
+            Ok(Err(Obstacle::of(Cause::Unavailable, &error.context(format!("{} has no usable archive", release.name)))))
+        };
+        let sources = match release.source(project, source) {
+            Ok(new) => releases::with_companions(project, new),
+            Err(error) if download::is_absent(&error) => return unavailable(error),
+            Err(error) => return Err(error),
+        };
+        // It may be an error page, be cut short, or have lost a `subdir`. An earlier release may still do.
+        for new in sources.iter().filter(|it| matches!(it.pin, Pin::Archive(_))) {
+            let is_systems = |cause: &(dyn std::error::Error + 'static)| {
+                cause.downcast_ref::<std::io::Error>().is_some_and(|error| error.raw_os_error().is_some())
+            };
+            match Snapshot::of(project, &new.pin) {
+                Err(error) if error.chain().any(is_systems) => return Err(error),
+                Err(error) => return unavailable(error),
+                Ok(_) => {}
+            }
         }
+        Self::of(project, sources)
     }
 
     /// The source that was asked for.

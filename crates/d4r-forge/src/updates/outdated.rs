@@ -70,7 +70,7 @@ impl Row {
     fn verdict(&self) -> String {
         let verdict = match self {
             Self { error: Some(_), .. } => "unknown".into(),
-            Self { releases: None, .. } => "follows no releases".into(),
+            Self { releases: None, .. } => "follows no releases; set `releases`".into(),
             Self { obstacle: Some(Obstacle { summary, commit: Some(commit), .. }), .. } => {
                 format!("{summary} since {}", commit.short())
             }

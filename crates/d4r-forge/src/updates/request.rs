@@ -33,7 +33,7 @@ impl SourceReport {
             2,
             match self {
                 Self { to: Some(to), .. } => format!("{names}: {from} to {to}"),
-                Self { releases: None, .. } => format!("{names}: follows no releases"),
+                Self { releases: None, .. } => format!("{names}: follows no releases; set `releases`"),
                 Self { error: None, newest: None, .. } => format!("{names}: up to date at {from}"),
                 _ => format!("{names}: stays at {from}"),
             },

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use serde::Serialize;
 
 use super::bisect::Search;
-use super::changes::{self, Changes};
+use super::changes::Changes;
 use super::moves::{Move, Obstacle};
 use super::workshop::{self, Start, Workshop};
 use crate::manifest::{Pin, Source};
@@ -202,7 +202,9 @@ fn blame(
     release: &Release,
     blocked: &mut Blocked,
 ) -> Result<()> {
-    let Some((from, to)) = changes::commit_of(workshop.project, reached).zip(release.commit) else { return Ok(()) };
+    let Some((from, to)) = releases::commit_of(workshop.project, reached).ok().zip(release.commit) else {
+        return Ok(());
+    };
     let mut search = Search::of_range(workshop, source, &format!("{from}..{to}"))?;
     // An archive may hold more than its commit, such as a `configure` script.
     if matches!(source.pin, Pin::Git(_)) {

@@ -6,6 +6,9 @@ use crate::crates::Registry;
 use crate::fixture::{Sandbox, TREE, edit, lines};
 use crate::server::{Reply, Server};
 
+/// Marks a packed repository as a partial clone, which is read through `git fetch`, as a remote is.
+const AS_REMOTE: &str = "for pack in objects/pack/*.pack; do : > ${pack%pack}promisor; done";
+
 /// `a.txt` with this line changed. The patch changes line 5.
 pub fn changed(line: usize, text: &str) -> String {
     lines("a").replace(&format!("a{line}\n"), &format!("{text}\n"))
@@ -72,6 +75,85 @@ fn outdated_orders_tags_as_versions_and_changes_nothing() {
         json!([["gone", null, null, null], ["plain", null, null, null], ["up", null, "v1.10", "v1.9"]])
     );
     sandbox.forge("outdated ap").exits(2);
+}
+
+#[test]
+fn a_pin_goes_on_past_other_branches_and_never_back() {
+    let sandbox = Sandbox::new();
+    let tag = |name: &str| release(&sandbox, name, &[("v", name)]);
+    // Upstream once numbered by year.
+    let (_, first) = (tag("v2019.1"), tag("v1.0"));
+    sandbox.sh("up", "git checkout -qb stable");
+    let (on_stable, _) = (tag("build-512"), tag("v1.0.1"));
+    sandbox.sh("up", "git checkout -q main");
+    let (on_main, _) = (sandbox.commit("up", &[("v", "next")]), tag("v2.0"));
+    sandbox.sh("up", "git tag v9 HEAD:v");
+    sandbox.sh(".", &format!("git clone -q --mirror --no-local up far; cd far; {AS_REMOTE}"));
+
+    for url in ["../up", "../far"] {
+        for (pin, tag, newer) in [
+            (&first, "tag = 'v1.0'", "v1.0.1 v2.0"),
+            (&on_stable, "", "v1.0.1 v2.0"),
+            (&on_stable, "tag = 'build-512'", "v1.0.1 v2.0"),
+            (&on_main, "", "v2.0"),
+        ] {
+            sandbox.manifest(&format!("[source.up]\ngit = '{url}'\nrev = '{pin}'\nreleases = 'v*'\n{tag}"));
+            let audit = sandbox.forge("audit --releases --format json").ok().json();
+            let ids = sandbox.sh("up", &format!("for tag in {newer}; do git rev-parse $tag^{{}}; done"));
+            assert_eq!(audit["sources"][0]["revisions"], json!(Vec::from_iter(ids.lines())), "{url} {tag} {newer}");
+        }
+    }
+}
+
+#[test]
+fn update_leaves_a_pin_that_upstream_has_rewritten_away() {
+    for is_remote in [false, true] {
+        let sandbox = Sandbox::new();
+        release(&sandbox, "v1.0", &[("v", "0")]);
+        sandbox.pin(&release(&sandbox, "v1.1", &[("v", "1")]), "tag = 'v1.1'");
+        sandbox.forge("prepare").ok();
+        sandbox.sh("up", "git commit -q --amend -m Again; git tag -f v1.1");
+        release(&sandbox, "v1.2", &[("v", "2")]);
+        sandbox.sh("up", "git reflog expire --expire=now --all; git gc -q --prune=now");
+        if is_remote {
+            sandbox.sh("up/.git", AS_REMOTE);
+        }
+        sandbox.forge("update").ok().prints(&["Update up to v1.2", "the tag v1.1 has moved"]);
+    }
+}
+
+#[test]
+fn a_glob_that_matches_nothing_is_reported_and_a_stem_asks_for_no_pre_releases() {
+    let sandbox = Sandbox::new();
+    let ids = ["test-kit-1.0", "test-kit-1.1", "test-kit-2.0-rc1"].map(|tag| release(&sandbox, tag, &[("v", tag)]));
+    sandbox.pin(&ids[0], "releases = 'v*'");
+    sandbox.forge("outdated").ok().says(&["no tag matches `v*`", "test-kit-1.1"]);
+    sandbox.pin(&ids[0], "tag = 'test-kit-1.0'");
+    let run = sandbox.forge("outdated --format json").ok();
+    assert_eq!(standing(run.json()), json!([["up", "test-kit-1.0", "test-kit-1.1", "test-kit-1.1"]]));
+    assert!(!run.err.contains("warning"), "{run:?}");
+}
+
+#[test]
+fn an_archive_passes_over_unusable_files_and_finds_its_version_among_tags() {
+    let sandbox = Sandbox::new();
+    let ids = ["1.0", "1.1", "1.2", "1.3"].map(|version| {
+        let id = release(&sandbox, &format!("v{version}"), &[("a.txt", &lines("a")), ("v", version)]);
+        sandbox.sh("up", &format!("git archive --prefix=top/ -o ../up-{version}.tar.gz HEAD"));
+        id
+    });
+    sandbox.sh(".", "cp up-1.3.tar.gz up-1.3.doc.tar.gz; echo '<html>' > up-1.3.tar.gz; truncate -s 99 up-1.2.tar.gz");
+    sandbox.forge("init --archive ../up-1.0.tar.gz").ok();
+    let outdated = || standing(sandbox.forge("outdated --format json").ok().json());
+    assert_eq!(outdated(), json!([["up", "1.0", "1.3", "1.1"]]));
+
+    sandbox.declare("track-git = '../up'");
+    assert_eq!(outdated(), json!([["up", "v1.0", "v1.3", "v1.1"]]));
+    assert_eq!(sandbox.forge("bisect --format json -- grep -q 1.[01] v").ok().json()["first_bad"], ids[2]);
+    sandbox.forge("update --dry-run").ok().prints(&["v1.0 to v1.1", "1 commit", "v1.2 has no usable archive"]);
+    sandbox.declare("track-from = 'v1.0'");
+    sandbox.forge("bump up 1.1").ok();
+    assert!(sandbox.read("p/manifest.toml").contains("track-from = \"v1.1\""));
 }
 
 #[test]

@@ -80,8 +80,22 @@ pub fn respell(url: &str, old: &str, new: &str) -> Option<String> {
             }
         }
     }
+    if edits.is_empty() {
+        return None;
+    }
+    // GNOME and others keep 1.2.3 in a folder `1.2`.
+    let line = |tag: &str| Some(spellings(tag)[2].split('.').collect::<Vec<_>>().get(..2)?.join("."));
+    if let (Some(old), Some(new)) = (line(old), line(new)) {
+        for place in places(url, &old) {
+            let is_folder =
+                url[..place.start].trim_end_matches('v').ends_with('/') && url[place.end..].starts_with('/');
+            if is_folder && edits.iter().all(|(taken, _)| !taken.contains(&place.start)) {
+                edits.push((place, new.clone()));
+            }
+        }
+    }
     edits.sort_by_key(|(place, _)| std::cmp::Reverse(place.start));
-    let mut url = Some(url.to_owned()).filter(|_| !edits.is_empty())?;
+    let mut url = url.to_owned();
     edits.into_iter().for_each(|(place, new)| url.replace_range(place, &new));
     Some(url)
 }
@@ -99,7 +113,8 @@ pub fn siblings(project: &Project, url: &str, tag: &str) -> Result<Vec<(String, 
         let name = if own.is_some() { name.strip_suffix(other?)? } else { name };
         let found = name.strip_prefix(before)?.strip_suffix(after)?;
         let is_version = found.starts_with(|c: char| c.is_ascii_digit())
-            && found.chars().all(|c| c.is_ascii_alphanumeric() || ".+~_-".contains(c));
+            && found.chars().all(|c| c.is_ascii_alphanumeric() || ".+~_-".contains(c))
+            && !version::names_other_file(found, bare);
         is_version.then(|| (format!("{stem}{found}"), other))
     };
     let mut found: Vec<_> = names_in(project, &url[..start])?.iter().filter_map(release).collect();
@@ -154,6 +169,7 @@ mod tests {
             ("https://x.org/v1.2/a-1.2.zip", "v1.2", "v1.2.1", "https://x.org/v1.2.1/a-1.2.1.zip"),
             ("https://x.org/c-8_5/c-8.5.tar", "c-8_5", "c-8_10", "https://x.org/c-8_10/c-8.10.tar"),
             ("https://x.org/x11/11.1/a-1.tar.bz2", "1", "2", "https://x.org/x11/11.1/a-2.tar.bz2"),
+            ("https://x.org/a/2.74/a-2.74.6.tar", "2.74.6", "2.76.0", "https://x.org/a/2.76/a-2.76.0.tar"),
             ("../a-1.0.tar", "1.0", "v2.0", "../a-2.0.tar"),
             ("../old.tar", "old", "new", "../new.tar"),
         ] {

@@ -9,11 +9,12 @@ use globset::{Glob, GlobMatcher};
 
 use self::version::Version;
 use super::download;
-use super::history::{History, Tags};
+use super::history::{Bearing, History, Tags};
 use super::versions::Versions;
 use crate::manifest::{ArchivePin, GitPin, Pin, Source};
 use crate::project::Project;
-use crate::system::error::usage;
+use crate::system::error::{fail, usage};
+use crate::system::report;
 
 /// A release that a source could move to.
 #[derive(Clone)]
@@ -50,6 +51,8 @@ pub fn leader<'a>(project: &'a Project, source: &'a Source) -> &'a Source {
 struct Filter {
     glob: GlobMatcher,
     has_pre_releases: bool,
+    /// The glob names a word such as `nightly` before the version, so that this does not make a pre-release.
+    names_early_stem: bool,
 }
 
 impl Filter {
@@ -58,8 +61,12 @@ impl Filter {
             usage(format!("{} follows no releases", source.name)).hint("give it a glob of tags: `releases = \"v*\"`")
         })?;
         // A glob such as `v*-rc*` asks for them by itself.
-        let is_asked = version::is_pre_release(&pattern.replace("[0-9]", "").replace(['*', '?'], "1"));
-        Ok(Self { glob: Glob::new(&pattern)?.compile_matcher(), has_pre_releases: source.pre_releases || is_asked })
+        let sample = pattern.replace("[0-9]", "").replace(['*', '?'], "1");
+        Ok(Self {
+            glob: Glob::new(&pattern)?.compile_matcher(),
+            has_pre_releases: source.pre_releases || Version::of(&sample).is_some_and(|it| it.is_pre_release()),
+            names_early_stem: version::is_pre_release(&sample),
+        })
     }
 
     /// For a version from a file's name or a registry, which has no `v` where its tag would.
@@ -68,10 +75,19 @@ impl Filter {
     }
 
     fn takes(&self, name: &str) -> bool {
+        let is_early = match self.names_early_stem {
+            true => Version::of(name).is_some_and(|it| it.is_pre_release()),
+            false => version::is_pre_release(name),
+        };
+        self.matches(name) && (self.has_pre_releases || !is_early)
+    }
+
+    /// Whether it is one of the glob's family, be it a pre-release.
+    fn matches(&self, name: &str) -> bool {
         // `v*` is not meant to match `vendor-2020`.
         let is_other_word =
             self.glob.glob().glob() == "v*" && version::split(name).is_some_and(|(stem, _)| stem.len() > 2);
-        self.glob.is_match(name) && !is_other_word && (self.has_pre_releases || !version::is_pre_release(name))
+        self.glob.is_match(name) && !is_other_word
     }
 
     /// The tags that are releases, oldest first.
@@ -81,6 +97,56 @@ impl Filter {
         found.retain(|(name, _)| Version::of(name).is_some());
         found.sort_by_cached_key(|(name, _)| Version::of(name));
         found
+    }
+
+    /// A mistyped glob would otherwise look like a source that is up to date, for ever.
+    fn warn_if_idle(&self, source: &Source, tags: &Tags) {
+        let mut versions = Vec::from_iter(tags.keys().filter(|name| Version::of(name).is_some()));
+        if !versions.iter().any(|name| self.matches(name)) {
+            versions.sort_by_cached_key(|name| std::cmp::Reverse(Version::of(name)));
+            let others = if versions.is_empty() { "none".into() } else { report::some_of(versions, 3, ", ") };
+            let (name, glob) = (&source.name, self.glob.glob());
+            report::warn(format_args!(
+                "{name}: no tag matches `{glob}`; of tags with a version, upstream has {others}"
+            ));
+        }
+    }
+}
+
+/// The repository's tag for an archive's release: `v1.2` where the file's name says `1.2`.
+pub fn tag_of_archive<'a>(source: &Source, pin: &ArchivePin, tags: &'a Tags, release: &str) -> Option<&'a str> {
+    let (version, glob) = (Version::of(release), source.releases.as_ref().and_then(|_| Filter::of(source).ok()));
+    let is_same = |tag: &&String| version.is_some() && Version::of(tag) == version;
+    let same = Vec::from_iter(tags.keys().filter(is_same).filter(|tag| glob.iter().all(|glob| glob.matches(tag))));
+    let own = address::name_and_version(&pin.urls[0]).0;
+    let with_stem = |wanted: &str| {
+        let is_wanted = |(stem, _): (&str, &str)| version::family(stem).eq_ignore_ascii_case(version::family(wanted));
+        same.iter().copied().find(|tag| version::split(tag).is_some_and(is_wanted))
+    };
+    let exact = tags.get_key_value(release).map(|(tag, _)| tag);
+    let only = same.first().copied().filter(|_| same.len() == 1);
+    exact.or_else(|| with_stem(own)).or_else(|| with_stem("")).or(only).map(String::as_str)
+}
+
+/// The commit that the source is at.
+pub fn commit_of(project: &Project, source: &Source) -> Result<ObjectId> {
+    let unknown = || {
+        fail(format!("the manifest does not say which commit {} is at", source.name))
+            .hint("set its `track-git` and `track-from`")
+    };
+    match &source.pin {
+        Pin::Git(pin) => Ok(pin.rev),
+        Pin::Archive(pin) => {
+            let tracked = pin.tracked.as_ref().with_context(unknown)?;
+            let history = History::new(project, &tracked.url);
+            if let Some(from) = &tracked.from {
+                return history.resolve(from);
+            }
+            let tags = history.tags()?;
+            let tag = archive_tag(source, pin).and_then(|release| tag_of_archive(source, pin, &tags, release));
+            tag.map(|tag| tags[tag]).with_context(unknown)
+        }
+        Pin::Crate(_) => Err(unknown().into()),
     }
 }
 
@@ -109,32 +175,47 @@ impl Releases {
     fn of_git(project: &Project, source: &Source, pin: &GitPin, filter: &Filter) -> Result<Self> {
         let history = History::new(project, &pin.url);
         let tags = history.tags()?;
-        let noted = source.tag.clone().filter(|tag| Version::of(tag).is_some());
+        filter.warn_if_idle(source, &tags);
+        let mut later = filter.select(&tags);
+        // The number of a tag such as `build-512` says nothing about `v1.1`.
+        let family = |tag| version::split(tag).map(|(stem, _)| version::family(stem));
+        let is_akin =
+            |tag| family(tag).is_some() && (filter.matches(tag) || later.iter().any(|it| family(it.0) == family(tag)));
+        let noted = source.tag.as_deref().filter(|tag| is_akin(tag)).map(str::to_owned);
         let certain = noted.clone().filter(|tag| tags.get(tag) == Some(&pin.rev)).or(at_commit(source, &tags, pin.rev));
-        // The tag may have moved, or a person may have moved the pin past it.
-        let (is_doubtful, current) = (certain.is_none() && noted.is_some(), certain.or(noted));
-        let (pinned, mut newer) = (current.as_deref().and_then(Version::of), Vec::new());
-        for (name, rev) in filter.select(&tags).into_iter().rev() {
-            // A pin between releases goes on only to those that hold it.
-            let is_behind =
-                if pinned.is_some() { Version::of(name) <= pinned } else { !history.descends(pin.rev, rev)? };
-            if is_behind || (is_doubtful && history.descends(rev, pin.rev)?) {
-                break;
-            }
-            newer.push(Release { name: name.clone(), commit: Some(rev), pin: Pin::Git(GitPin { rev, ..pin.clone() }) });
-        }
-        newer.reverse();
-        Ok(Self { current, newer })
+        let (is_certain, current) = (certain.is_some(), certain.or(noted));
+        let pinned = current.as_deref().and_then(Version::of);
+        later.retain(|(name, _)| Version::of(name) > pinned);
+
+        let bearings = history.bearings(pin.rev, &Vec::from_iter(later.iter().map(|(_, rev)| *rev)))?;
+        let first = match &pinned {
+            // A pin between releases goes on from the first that holds it.
+            None => bearings.iter().position(|it| *it == Bearing::Ahead).unwrap_or(later.len()),
+            Some(_) if is_certain => 0,
+            // The tag may have moved, or a person may have moved the pin past it.
+            Some(_) => bearings.iter().rposition(|it| *it == Bearing::Behind).unwrap_or(0),
+        };
+        let newer = later.into_iter().zip(bearings).skip(first).filter(|(_, bearing)| *bearing != Bearing::Behind);
+        let newer = newer.map(|((name, rev), _)| Release {
+            name: name.clone(),
+            commit: Some(rev),
+            pin: Pin::Git(GitPin { rev, ..pin.clone() }),
+        });
+        Ok(Self { current: current.or(source.tag.clone()), newer: newer.collect() })
     }
 
     fn of_archive(project: &Project, source: &Source, pin: &ArchivePin, filter: &Filter) -> Result<Self> {
-        let current = archive_tag(source, pin).context(
+        let mut current = archive_tag(source, pin).context(
             usage("the archive's name holds no version").hint("set the source's `tag` to the version in its `url`"),
         )?;
-        let mut found = Vec::new();
-        if let Some(tracked) = &pin.tracked {
-            let tags = History::new(project, &tracked.url).tags()?;
-            found.extend(filter.select(&tags).into_iter().map(|(name, id)| (name.clone(), Some(id), None)));
+        let (mut found, held) = (Vec::new(), current);
+        let tags = pin.tracked.as_ref().map(|tracked| History::new(project, &tracked.url).tags()).transpose()?;
+        if let Some(tags) = &tags {
+            // Without `releases`, it is the repository's name for this release that shows how the others start.
+            current = tag_of_archive(source, pin, tags, held).unwrap_or(held);
+            let filter = Filter::of(&Source { tag: Some(current.to_owned()), ..source.clone() })?;
+            filter.warn_if_idle(source, tags);
+            found.extend(filter.select(tags).into_iter().map(|(name, id)| (name.clone(), Some(id), None)));
         } else {
             let listings = pin.urls.iter().map(|url| address::siblings(project, url, current));
             let listing = first_success(listings)?.into_iter().filter(|(name, _)| filter.takes_version(name));
@@ -143,7 +224,7 @@ impl Releases {
         }
         let mut newer = Vec::new();
         for (name, commit, ending) in found.into_iter().filter(|it| Version::of(&it.0) > Version::of(current)) {
-            let mut pin = respelled(pin, current, &name)?;
+            let mut pin = respelled(pin, held, &name)?;
             for url in &mut pin.urls {
                 if let (Some(stem), Some(ending)) = (address::ending(url).and_then(|it| url.strip_suffix(it)), ending) {
                     *url = format!("{stem}{ending}");
@@ -223,6 +304,6 @@ pub fn moved_tag(project: &Project, source: &Source) -> Option<String> {
 /// Tells the user if the pin's tag has moved.
 pub fn warn_of_moved_tag(project: &Project, source: &Source) {
     if let Some(moved) = moved_tag(project, source) {
-        crate::system::report::warn(format_args!("{}: {moved}", source.name));
+        report::warn(format_args!("{}: {moved}", source.name));
     }
 }

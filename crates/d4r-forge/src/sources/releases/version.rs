@@ -6,6 +6,8 @@ const EARLY: [&str; 14] =
 /// Words that do not, even after a hyphen, where SemVer takes every word for a pre-release's.
 const LATE: [&str; 13] =
     ["final", "fix", "ga", "hotfix", "lts", "p", "patch", "pl", "post", "r", "release", "rev", "stable"];
+/// Debian's words for a tarball from which it has taken files.
+const REPACKED: [&str; 3] = ["dfsg", "ds", "repack"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
@@ -33,6 +35,23 @@ pub fn split(tag: &str) -> Option<(&str, &str)> {
     };
     let mut digits = tag.match_indices(is_digit).map(|(at, _)| at);
     Some(tag.split_at(digits.clone().find(starts).or(digits.next())?))
+}
+
+/// A stem without what merely leads over to the number: `lib` for `lib-v`, and nothing for `v`.
+pub fn family(stem: &str) -> &str {
+    let leads_over = |it: &&str| !it.ends_with(char::is_alphanumeric);
+    stem.strip_suffix(['v', 'V']).filter(leads_over).unwrap_or(stem).trim_end_matches(|c: char| !c.is_alphanumeric())
+}
+
+/// Whether a version from a file's name ends in a word that makes it another file of that release, as `1.2.doc` and
+/// `1.2-win64` do. Words that `pinned` has too do not.
+pub(super) fn names_other_file(version: &str, pinned: &str) -> bool {
+    let words = |text: &str| {
+        let parts = text.split(['.', '-', '_']).map(|part| part.chars().take_while(char::is_ascii_alphabetic));
+        Vec::from_iter(parts.map(|word| String::from_iter(word).to_ascii_lowercase()).filter(|word| !word.is_empty()))
+    };
+    let (usual, is_known) = (words(pinned), |word: &str| [&EARLY[..], &LATE, &REPACKED].concat().contains(&word));
+    words(version).iter().any(|word| !is_known(word) && !usual.contains(word))
 }
 
 impl Version {

@@ -56,6 +56,9 @@ fn archive(project: &Project, source: &Source, old: &ArchivePin, revision: Optio
         (Some(url), _) if url.contains("://") => url.to_owned(),
         (Some(path), _) if Path::new(path).is_file() => address::from_manifest(project, Path::new(path))?,
         (Some(tag), Some(current)) => {
+            let tags =
+                old.tracked.as_ref().and_then(|it| History::new(project, &it.url).tags().ok()).unwrap_or_default();
+            let tag = releases::tag_of_archive(source, old, &tags, tag).unwrap_or(tag);
             let pin = Pin::Archive(releases::respelled(old, current, tag)?);
             return releases::source_at(project, source, pin, Some(tag));
         }
