@@ -180,13 +180,15 @@ fn init_takes_over_a_debian_package() {
     sandbox.forge("init --debian ../pool/demo.dsc").exits(1).says(&["several upstream tarballs"]);
     describe(&sandbox, "3.0 (quilt)", &files);
     sandbox.sh("pool", "cp demo_1.0-1.debian.tar.xz whole; echo >> demo_1.0-1.debian.tar.xz");
-    sandbox.forge("init --debian ../pool/demo.dsc").exits(1).says(&["wrong SHA-256"]);
+    sandbox.forge("init --debian ../pool/demo.dsc").exits(1).says(&["wrong SHA-256", "beside the .dsc file"]);
     assert!(sandbox.files("p").is_empty());
     sandbox.sh("pool", "mv whole demo_1.0-1.debian.tar.xz");
 
     sandbox.forge("init --debian ../pool/demo.dsc").ok().prints(&["copied 1 patch to patches/demo"]);
     assert!(sandbox.read("p/manifest.toml").contains("tag = \"1.0\""));
     describe(&sandbox, "1.0", &[files[0], "demo_1.0-1.diff.gz"]);
+    let unsigned = sandbox.sh("pool", "tail -n +4 demo.dsc").replace('\n', "\r\n");
+    sandbox.write("pool/demo.dsc", format!("\u{feff}{unsigned}"));
     sandbox.forge("add old ../pool/demo.dsc").ok();
     sandbox.forge("prepare").ok();
     let tree = sandbox.files("p/build/src/demo");

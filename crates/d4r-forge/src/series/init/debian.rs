@@ -24,6 +24,7 @@ struct Package {
 
 impl Package {
     fn parse(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
         let field = |name: &'static str| {
             let mut lines =
                 text.lines().skip_while(|line| !line.split_once(':').is_some_and(|it| it.0.eq_ignore_ascii_case(name)));
@@ -62,7 +63,12 @@ pub fn take_over(project: &Project, name: Option<&str>, url: &str) -> Result<Ent
     let is_debians = |name: &str| name.contains(".debian.tar.") || name.ends_with(".diff.gz");
     let (changes, upstream): (Vec<_>, Vec<_>) = package.files.iter().partition(|(name, _)| is_debians(name));
     let [(tarball, hash)] = upstream[..] else { bail!("{shown} does not name exactly one upstream tarball") };
-    download::fetch(project, &[beside(tarball)], *hash)?;
+    for (file, hash) in &package.files {
+        download::fetch(project, &[beside(file)], *hash).with_context(|| {
+            fail(format!("cannot get {file}"))
+                .hint("it must lie beside the .dsc file; `apt-get source --download-only PACKAGE` fetches them all")
+        })?;
+    }
 
     let mut entry = Entry::new(name, &package.name);
     entry.set("url", beside(tarball));
