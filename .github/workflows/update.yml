@@ -72,5 +72,6 @@ jobs:
           git config user.name 'github-actions[bot]'
           git config user.email '41898282+github-actions[bot]@users.noreply.github.com'
           for source in zluda rocm optiscaler; do
-            scripts/request-update "update/$source" "$RUNNER_TEMP/updates/update-$source"
+            scripts/request-update "update/$source" "$RUNNER_TEMP/updates/update-$source" || failed=1
           done
+          exit "${failed:-0}"

@@ -1,8 +1,9 @@
 //! All that is written to the terminal. Results go to standard output, progress and errors to standard error.
 
+use std::collections::HashSet;
 use std::io::{IsTerminal, Write};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
@@ -14,6 +15,8 @@ use crate::system::report::{self, Event, Measure, Sink};
 struct Terminal {
     quiet: AtomicBool,
     bars: MultiProgress,
+    /// `update` and `bisect` read a series many times, and what is odd about it needs saying once.
+    warned: Mutex<HashSet<String>>,
 }
 
 static TERMINAL: LazyLock<Terminal> = LazyLock::new(Terminal::default);
@@ -69,6 +72,7 @@ impl Sink for Terminal {
         match event {
             Event::Step(..) if self.is_quiet() => {}
             Event::Step(verb, text) => self.line(AnsiColor::Green, verb, text),
+            Event::Warning(text) if self.warned.lock().is_ok_and(|mut warned| !warned.insert(text.into())) => {}
             Event::Warning(text) => self.line(AnsiColor::Yellow, "warning:", text),
             Event::Error(text) => self.line(AnsiColor::Red, "error:", text),
             Event::Result(text) => data(format!("{text}\n").as_bytes()),

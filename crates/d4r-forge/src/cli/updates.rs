@@ -217,17 +217,23 @@ impl Update {
     pub(super) fn run(self, global: &Global) -> Result<()> {
         let project = &if self.dry_run { global.project()? } else { global.turn()?.project };
         let (sources, check) = (named(project, &self.sources)?, self.checking.into_check());
+        // The builds may take hours.
+        if let Some(file) = &self.request {
+            let has_place = std::path::absolute(file)?.parent().is_some_and(|it| it.is_dir()) && !file.is_dir();
+            let nowhere = usage(format!("cannot write {}", file.display())).hint("name a file in a folder that exists");
+            ensure!(has_place, nowhere);
+        }
         let workshop = Workshop::open(project, &check)?;
         let update = update::Update::find(&workshop, &sources, !self.no_bisect)?;
-        if let Some(file) = &self.request {
-            std::fs::write(file, update.report.to_markdown()).at("write", file)?;
-        }
         if self.dry_run {
             report::step("note:", "this is a dry run, and nothing was changed");
         } else {
             update.write(&workshop, &global.turn()?.project)?;
         }
         self.format.show(&update.report, update::Report::to_text, update::Report::to_markdown)?;
+        if let Some(file) = &self.request {
+            std::fs::write(file, update.report.to_markdown()).at("write", file)?;
+        }
         ensure_answered(update.report.sources.iter().filter(|row| row.error.is_some()).map(|row| &row.name))
     }
 }

@@ -185,7 +185,8 @@ impl<'a> Workshop<'a> {
             Ok(Err(Obstacle { cause, summary: format!("`{shown}` failed: {how}"), details, commit: None }))
         };
         let Ok(program) = &which::which_in(program, std::env::var_os("PATH"), folder) else {
-            return failure(Cause::Command, "the tree has no such program".into(), String::new());
+            let advice = "it runs in the source's tree, so name a script that lies elsewhere by its full path";
+            return failure(Cause::Command, "the tree has no such program".into(), advice.into());
         };
         let mut environment = Environment::from_iter(std::env::vars_os());
         let mut set = |name: &str, value: OsString| environment.insert(name.into(), value);

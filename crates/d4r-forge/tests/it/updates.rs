@@ -54,6 +54,7 @@ fn try_builds_elsewhere_and_leaves_the_project_alone() {
     sandbox.forge("try up v9").exits(1).says(&["no revision `v9`"]);
     sandbox.forge("try up").exits(2).says(&["name a revision"]);
     sandbox.forge("try up v1.0 -- no-such-program").exits(2);
+    sandbox.forge("try up v1.0 -- ./check").exits(1).says(&["by its full path"]);
     sandbox.forge("try up v1.0 --profile none").exits(2);
     assert_eq!(sandbox.files("p"), before);
 }
@@ -125,6 +126,8 @@ fn bisect_finds_the_first_failure_in_one_tree_and_skips_conflicts() {
     let script = "case $(cat version) in 0) ;; 1) exit 125;; *) exit 1;; esac";
     let found = with_script(&sandbox, &format!("bisect {} --format json", ids[2]), script).ok();
     assert_eq!(answer(found), [json!(ids[0]), json!(ids[2]), json!([ids[1]])]);
+    let found = with_script(&sandbox, &format!("bisect {} --format json", ids[1]), "exit $((125 - $(cat version)))");
+    assert_eq!(answer(found.ok()), [json!(ids[0]), json!(ids[1]), json!([])]);
     sandbox.forge("bisect main~2..main").exits(1).says(&["already fails at", "Commit 14"]);
     sandbox.forge("bisect main..v1.0").exits(2);
     assert_eq!(sandbox.files("p"), before);
@@ -199,6 +202,21 @@ fn update_goes_as_far_as_builds_and_names_the_commit_that_breaks_the_next() {
 }
 
 #[test]
+fn update_warns_once_and_keeps_upstreams_words_as_text() {
+    let (sandbox, _) = project();
+    sandbox.write("p/patches/up/series", "1.patch\n");
+    sandbox.write("p/patches/up/off.patch", create("off", "x"));
+    sandbox.sh("up", "git commit -q --allow-empty -m 'Fixes GH-1, #2 <b> @all, high-3'; git tag v1.1");
+    sandbox.forge("update --request absent/request.md").exits(2).says(&["a folder that exists"]);
+    assert!(!sandbox.has("cache"));
+
+    let said = sandbox.forge("update --request ../request.md").ok().err;
+    assert_eq!(said.matches("warning:").count(), 1, "{said}");
+    let request = sandbox.read("request.md");
+    assert!(request.contains(r"Fixes GH-&#8288;1, \#&#8288;2 &lt;b&gt; \@&#8288;all, high-3"), "{request}");
+}
+
+#[test]
 fn update_builds_each_source_on_top_of_the_others_moves() {
     let (sandbox, pin) = project();
     release(&sandbox, "v1.1", &[("version", "1\n")]);
@@ -238,9 +256,12 @@ fn update_writes_nothing_that_it_has_not_built() {
 #[test]
 fn the_nightly_request_is_opened_refreshed_and_left_to_a_person() {
     let (sandbox, _) = project();
-    let answer = r#"case $2 in list) cat ~/open;; *) shift 3; echo "$@" > ~/said; echo 7 > ~/open;; esac"#;
+    let answer = r#"case $2 in list) cat ~/$6;; *) shift 3; echo "$@" > ~/said; echo 7 > ~/open;; esac"#;
     sandbox.write_program("bin/gh", &format!("echo $1 $2 >> ~/calls; {answer}"));
-    sandbox.sh(".", "touch home/open; mkdir out; git init -q --bare origin; echo /build > p/.gitignore");
+    sandbox.sh(
+        ".",
+        "touch home/open home/closed home/merged; mkdir out; git init -q --bare origin; echo /build > p/.gitignore",
+    );
     sandbox.commit("p", &[]);
     sandbox.sh("p", "git remote add origin ../origin; git config user.name Bot; git config user.email bot@example.org");
     let script = d4r_harness::repository().join("scripts/request-update");
@@ -265,6 +286,10 @@ fn the_nightly_request_is_opened_refreshed_and_left_to_a_person() {
     assert!(sandbox.read("home/said").starts_with("--title Update up to v1.2 --body-file"));
     sandbox.sh("origin", "git branch -f update/up $(git commit-tree -p update/up -m Mine update/up^{tree})");
     assert!(night("v1.3").starts_with("Mine\n"));
+    // Once that is merged the branch is free again, but a request that was closed is not made twice.
+    sandbox.sh("origin", "git rev-parse update/up > ~/merged; echo Update up to v1.4 > ~/closed; : > ~/open");
+    assert!(night("v1.4").starts_with("Mine\n") && sandbox.read("home/open").is_empty());
+    assert_eq!(night("v1.5"), "Update up to v1.5\ntag = \"v1.5\"\npr create");
     sandbox.write("out/update.patch", create(".github/workflows/x.yml", "x"));
     request().exits(1).says(&["more than an update does"]);
 }

@@ -1,7 +1,14 @@
 //! The audit as Markdown, for a CI summary. Upstream's words stay text: they make no link, mention, image or tag.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::Report;
 use crate::system::report::plain;
+
+static ISSUE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i-u)\b(gh-)([0-9])").expect("the pattern is a constant"));
 
 pub(crate) fn escape(text: &str) -> String {
     let escaped = |c: char| match c {
@@ -14,7 +21,10 @@ pub(crate) fn escape(text: &str) -> String {
         '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '!' => format!("\\{c}"),
         _ => c.to_string(),
     };
-    plain(text).chars().map(escaped).collect::<String>().replace("://", ":&#8288;//").replace("www.", "www&#8288;.")
+    let text = plain(text).chars().map(escaped).collect::<String>().replace("://", ":&#8288;//");
+    // `Fixes GH-12` in a pull request closes an issue, as `Fixes #12` does.
+    let text = ISSUE.replace_all(&text, "$1&#8288;$2");
+    text.replace("www.", "www&#8288;.")
 }
 
 /// A code block whose fence is longer than any run of backticks in it.
