@@ -149,9 +149,14 @@ fn abort() {
     cut_at_every_write(&sandbox, "bump --abort", Some("RESOLVED"));
 }
 
+/// It is the last stop. Once the next one is reached, a second `--skip` is an answer to that.
 #[test]
 fn skip() {
-    cut_at_every_write(&resolved_once(), "bump --skip", Some("RESOLVED"));
+    let sandbox = behind_upstream(true);
+    sandbox.remove("p/patches/up/0002-b.patch");
+    sandbox.forge("bump up main").exits(1);
+    sandbox.write(&format!("{TREE}/a.txt"), "HALF DONE");
+    cut_at_every_write(&sandbox, "bump --skip", Some("HALF DONE"));
 }
 
 #[test]
