@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use d4r_hip::native;
 use d4r_model::Layer;
-use d4r_sim::Chip;
+use d4r_sim::{Chip, CodeObject};
 
 use crate::device::{Device, Gpu, MatrixMode, Simulator};
 use crate::estimate::Card;
@@ -26,7 +26,7 @@ pub fn write_json(out: &mut dyn Write, value: &serde_json::Value) -> io::Result<
 
 pub fn picture_size(text: &str) -> Result<[u32; 2], String> {
     let pixels = |text: &str| text.parse().ok().filter(|pixels| (128..=8192).contains(pixels));
-    let size = text.split_once('x').and_then(|(width, height)| Some([pixels(width)?, pixels(height)?]));
+    let size = text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([pixels(width)?, pixels(height)?]));
     size.ok_or_else(|| "expected a size such as 2560x1440, from 128 to 8192 each way".into())
 }
 
@@ -45,7 +45,7 @@ pub fn card_name(name: &str) -> Result<Card, String> {
 }
 
 pub fn chip_name(name: &str) -> Result<Chip, String> {
-    Chip::named(name).ok_or_else(|| {
+    Chip::named(&name.to_lowercase()).ok_or_else(|| {
         format!("the simulator runs {}", Vec::from_iter(Chip::ALL.iter().map(|chip| chip.name())).join(", "))
     })
 }
@@ -107,10 +107,22 @@ impl Simulation {
             let folder = kernels.on(&gpu)?;
             return Ok((Box::new(gpu), folder));
         }
-        Ok((
-            Box::new(Simulator::new(self.matrix.unwrap_or_default(), self.shuffle.unwrap_or(1))),
-            kernels.folder(self.target.unwrap_or_default())?,
-        ))
+        let folder = kernels.folder(self.target.unwrap_or_default())?;
+        self.target.map_or(Ok(()), |target| refuse_another_chip(&folder, target))?;
+        Ok((Box::new(Simulator::new(self.matrix.unwrap_or_default(), self.shuffle.unwrap_or(1))), folder))
+    }
+}
+
+/// The simulator takes its chip from the code object, so a pass would otherwise be credited to `target`.
+fn refuse_another_chip(folder: &Path, target: Chip) -> Result<()> {
+    // A layer that cannot be read is reported when it is loaded.
+    let object = Layer::all().find_map(|layer| CodeObject::read(folder.join(native::file_name(&layer.entry()))).ok());
+    match object.map(|object| object.chip()) {
+        Some(chip) if chip != target => Err(Error::Usage(format!(
+            "the kernels in {} are for {chip}; give `--kernels` the folder for {target}, or leave `--target` out",
+            folder.display()
+        ))),
+        _ => Ok(()),
     }
 }
 

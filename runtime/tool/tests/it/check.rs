@@ -91,6 +91,13 @@ fn a_wrong_code_object_is_named() {
 }
 
 #[test]
+fn kernels_of_another_chip_do_not_pass_for_the_target() {
+    let fixture = copying(dec5(), &[]);
+    check(&fixture, "sim --target gfx1100").gives(2, &["are for gfx1201", "the folder for gfx1100"]);
+    check(&fixture, "sim --target GFX1201").gives(0, &["1 of 1 cases pass"]);
+}
+
+#[test]
 fn every_failure_of_hip_is_reported() {
     let fixture = copying(dec5(), &[]);
     let line = "check --vectors set --kernels kernels --on gpu";

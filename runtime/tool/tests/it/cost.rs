@@ -80,6 +80,9 @@ fn a_card_adds_an_estimate_beside_the_published_time() {
         .gives(0, &["0.0830", "estimates from a model"]);
     fixture.run("cost --kernels kernels --card 780M").gives(2, &["not for the family of the Radeon 780M", "gfx1103"]);
     fixture.run("cost --kernels kernels --card 4090").gives(2, &["the cards are RX 9070 XT, RX 7900 XTX"]);
+    for size in ["2560X1440", "2560×1440"] {
+        fixture.run(&format!("cost --kernels kernels --card gfx1201 --size {size}")).gives(0, &["2560x1440"]);
+    }
     fixture.run("cost --kernels kernels --size 2560x1440").gives(2, &["--card"]);
 }
 
