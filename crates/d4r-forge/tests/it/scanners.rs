@@ -119,6 +119,7 @@ fn a_patch_resolves_the_cves_that_it_names_outside_its_diff() {
     patch("5.patch", "Subject: After CVE-2020-1111\nCVE: CVE-2023-0001 CVE-2023-0002\n\nText.\nCVE: CVE-2023-0003\n");
     patch("6.patch", "Subject: Only a test of CVE-2020-2222\n\nCVE: none\n");
     patch("7.patch", "Subject: XCVE-2020-3333, CVE-2020-33\n");
+    patch("9-Revert-CVE-2020-4444.patch", "Subject: Revert \"Fix CVE-2020-44445\"\n\nIt caused CVE-2022-20000.\n");
     sandbox.write("far.patch", format!("Subject: Far\n\nFixes CVE-2024-4000.\n\n{}", create("far", "")));
     sandbox.write("p/patches/up/8.ref", format!("url = '../far.patch'\nsha256 = '{}'", sandbox.sha256("far.patch")));
     sandbox.forge("dist").ok();
@@ -132,7 +133,7 @@ fn a_patch_resolves_the_cves_that_it_names_outside_its_diff() {
     let detail = "Fixed by 3-cve-2021-1000-2.patch, 4.patch";
     assert_eq!(first["analysis"], json!({"state": "resolved_with_pedigree", "detail": detail}));
     let patches = entry(&document["components"], "name", "up")["pedigree"]["patches"].as_array().unwrap();
-    assert_eq!(Vec::from_iter(patches.iter().map(|it| ids(&it["resolves"]).len())), [0, 0, 1, 2, 3, 0, 0, 1]);
+    assert_eq!(Vec::from_iter(patches.iter().map(|it| ids(&it["resolves"]).len())), [0, 0, 1, 2, 3, 0, 0, 1, 1]);
 
     // A dirty dist has neither the fix nor the version that came after its build.
     patch("7.patch", "CVE: CVE-2025-5000\n");

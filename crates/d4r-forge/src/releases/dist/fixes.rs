@@ -24,17 +24,20 @@ pub fn of(project: &Project, built: &SourceRecord) -> Result<Fixes> {
         .retain(|it| built.patches.contains(&InputRecord { file: it.name.clone(), sha256: Sha256::of(&it.bytes) }));
     for step in series.steps(project, source)? {
         let file = &series.patches[step.file].name;
-        fixes.entry(file.clone()).or_default().extend(claims(file, &step.patch).into_iter().flat_map(identifiers));
+        fixes.entry(file.clone()).or_default().extend(claims(file, &step.patch));
     }
     Ok(fixes)
 }
 
-/// The texts in which a patch says what it fixes. With a `CVE:` line, the message can mention others.
-fn claims<'a>(file: &'a str, patch: &'a Patch) -> Vec<&'a str> {
-    match Vec::from_iter(patch.headers("CVE")) {
-        lines if lines.is_empty() => vec![file, &patch.subject, &patch.body],
-        lines => [vec![file], lines].concat(),
-    }
+/// What a patch says that it fixes. With a `CVE:` line, the message can mention others.
+fn claims(file: &str, patch: &Patch) -> BTreeSet<String> {
+    let lines = Vec::from_iter(patch.headers("CVE"));
+    let texts = if lines.is_empty() { vec![file, &patch.subject, &patch.body] } else { vec![file] };
+    // `git revert` quotes the subject of the fix that it takes out. A file's name may have only the start of its number.
+    let quoted = patch.subject.strip_prefix("Revert \"").and_then(|rest| rest.rsplit_once('"'));
+    let undone = Vec::from_iter(quoted.into_iter().flat_map(|(subject, _)| identifiers(subject)));
+    let named = texts.into_iter().flat_map(identifiers).filter(|id| !undone.iter().any(|it| it.starts_with(id)));
+    named.chain(lines.into_iter().flat_map(identifiers)).collect()
 }
 
 fn identifiers(text: &str) -> impl Iterator<Item = String> {
