@@ -80,9 +80,11 @@ fn unpack(packed: &Path, built: &Built) -> Result<()> {
 pub fn offer(project: &Project, component: &str, built: &Built) {
     let Some(remote) = project.push_target() else { return };
     let Some(key) = built.making.key.filter(|_| is_shareable(built)) else {
-        return report::warn(format_args!(
-            "{component} is not pushed, as its result is not from a clean build of its own"
-        ));
+        let why = match built.making.origin {
+            Origin::Leftovers => "its result is not from a clean build; `d4r-forge clean` starts one",
+            _ => "it shares a folder with another component, and files are left there; build in `{work}`",
+        };
+        return report::warn(format_args!("{component} is not pushed, as {why}"));
     };
     match push(project, remote, key, built) {
         Ok(true) => report::step("pushed", component),

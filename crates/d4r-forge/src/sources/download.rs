@@ -78,7 +78,7 @@ pub fn is_absent(error: &anyhow::Error) -> bool {
 
 /// An answer other than the file.
 #[derive(Debug, thiserror::Error)]
-#[error("HTTP {0}")]
+#[error("HTTP {}{}", .0, if .0.is_redirection() { ": the redirects lead to no file" } else { "" })]
 struct Status(StatusCode);
 
 /// Why one attempt failed.
@@ -199,7 +199,7 @@ impl<'a> Transfer<'a> {
         if held > 0 {
             request = request.header(header::RANGE, format!("bytes={held}-"));
         }
-        let response = request.send().map_err(|error| match error.is_builder() || error.is_redirect() {
+        let response = http::send(request).map_err(|error| match error.is_builder() {
             true => anyhow!(error.without_url()).into(),
             false => Miss::passing(error.without_url()),
         })?;

@@ -13,7 +13,7 @@ use super::copy::Copy;
 use super::moves::{self, Cause, Move, Obstacle, Verdict, is_mishap};
 use crate::builds::{self, Assessor};
 use crate::manifest::{Component, Pin, Profile, Source};
-use crate::project::cache::Shelf;
+use crate::project::cache::{Shelf, TOKEN_VARIABLE};
 use crate::project::{self, Project, hidden};
 use crate::series::Series;
 use crate::sources::history::History;
@@ -195,6 +195,8 @@ impl<'a> Workshop<'a> {
         set("D4R_FORGE_PROJECT", self.project.root.clone().into());
         profile.map(|profile| set("D4R_FORGE_DIST", copy.dist(&profile.name).into()));
         process::forget_repository(&mut environment);
+        // The command runs upstream's code, which nobody has reviewed, and its output goes into a pull request.
+        environment.retain(|name, _| !name.eq_ignore_ascii_case(TOKEN_VARIABLE));
         disk::write(&log_path, "")?;
         let log = &File::options().append(true).open(&log_path).at("write", &log_path)?;
 

@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex};
 
 #[derive(Clone)]
 pub struct Request {
+    /// Its first line and its fields.
+    pub head: String,
     pub path: String,
     /// Where a `Range` header asks to start.
     pub from: Option<usize>,
@@ -61,7 +63,7 @@ fn serve(mut stream: &TcpStream, seen: &Mutex<Vec<Request>>, answer: &dyn Fn(&Re
     let mut body = vec![0; number("content-length: ").unwrap_or(0)];
     reader.read_exact(&mut body).ok()?;
     let earlier = seen.lock().unwrap().iter().filter(|request| request.path == path).count();
-    let request = Request { path, from: number("range: bytes="), earlier, body };
+    let request = Request { path, from: number("range: bytes="), earlier, body, head: head.join("\n") };
     seen.lock().unwrap().push(request.clone());
 
     let mut send = |status: u16, fields: &str, length: usize, body: &[u8]| {

@@ -267,3 +267,49 @@ fn a_folder_that_hangs_is_given_up() {
     afresh(&sandbox, &[(REMOTE, "../team"), ("D4R_FORGE_TIMEOUT", "1")], "build").ok().says(&["too slow"]);
     assert_eq!(ran(&sandbox), "a a");
 }
+
+#[test]
+fn no_redirect_takes_a_secret_to_another_server() {
+    let sandbox = small();
+    sandbox.sh(".", "echo x > file; tar cf lib.tar file");
+    let archive = std::fs::read(sandbox.path("lib.tar")).unwrap();
+    let other = Server::start(move |request| match &request.path[..] {
+        "/first" => Reply::Redirect("/second".into()),
+        _ => Reply::Body(archive.clone()),
+    });
+    let away = format!("{}/first", other.url);
+    let home = Server::start(move |request| match &request.path[..] {
+        "/moved" => Reply::Redirect(away.clone()),
+        _ => Reply::Redirect("/moved".into()),
+    });
+    let address = home.url.replace("://", "://me:password@");
+    sandbox.declare(&format!("[source.lib]\nurl = '{address}/lib.tar'\nsha256 = '{}'", sandbox.sha256("lib.tar")));
+    sandbox.forge("fetch").ok();
+    let remote = format!("{address}/?signature=hunter2");
+    let run = sandbox.forge_with(&[(REMOTE, &remote), (TOKEN, "hunter2")], "build").ok();
+    assert!(!run.err.contains("hunter2"), "{}", run.err);
+
+    let heads = |server: &Server| Vec::from_iter(server.requests().iter().map(|it| it.head.to_lowercase()));
+    let (home, other) = (heads(&home), heads(&other));
+    assert!(home.iter().all(|head| head.matches("authorization:").count() == 1), "{home:?}");
+    assert!(home[1].contains("basic ") && home[3].contains("bearer hunter2"), "{home:?}");
+    assert!(other.len() >= 4 && !other.concat().contains("authorization"), "{other:?}");
+    assert!(!other.concat().contains("hunter2"), "{other:?}");
+}
+
+#[test]
+fn the_command_of_a_trial_gets_no_token() {
+    let sandbox = Sandbox::with_stack();
+    let run = sandbox.forge_with(&[(REMOTE, "../team"), (TOKEN, "hunter2")], "try up main -- env").ok();
+    assert!(!run.prints(&["D4R_FORGE_SOURCE=up"]).out.contains("hunter2"));
+}
+
+#[test]
+fn a_result_from_a_shared_tree_is_not_pushed_and_the_warning_says_why() {
+    let sandbox = Sandbox::with_stack();
+    sandbox.declare(&component("a", "echo a > left", "source = 'up'"));
+    sandbox.declare(&component("b", "cat left", "source = 'up'\nneeds = ['a']"));
+    let run = sandbox.forge_with(&[(REMOTE, "../team")], "build --push").ok();
+    run.says(&["a is not pushed, as it shares a folder", "b is not pushed, as it shares a folder"]);
+    assert!(objects(&sandbox, "results").is_empty());
+}

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use self::lease::Lease;
+pub use self::place::TOKEN as TOKEN_VARIABLE;
 pub use self::remote::{Remote, VARIABLE as REMOTE_VARIABLE};
 pub use self::upkeep::{Info, Pruned, ShelfInfo};
 use crate::system::disk::{self, At, Lock};

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use reqwest::blocking::{Body, Client, Response};
 use reqwest::{Method, StatusCode, Url};
 
@@ -13,7 +13,7 @@ use crate::system::disk::{self, At};
 use crate::system::http;
 
 /// The variable with a server's bearer token.
-const TOKEN: &str = "D4R_FORGE_REMOTE_CACHE_TOKEN";
+pub const TOKEN: &str = "D4R_FORGE_REMOTE_CACHE_TOKEN";
 
 pub(super) enum Place {
     Folder(PathBuf),
@@ -97,13 +97,14 @@ impl Place {
             None => http::client(None).map(|new| client.get_or_init(|| new))?,
         };
         url.path_segments_mut().ok().context("this URL has no path")?.pop_if_empty().push(name);
-        let (path, mut request) = (url.path().to_owned(), client.request(method.clone(), url));
+        if token.is_some() {
+            // These would be a second `Authorization`, which servers refuse.
+            let _ = url.set_username("").and_then(|()| url.set_password(None));
+        }
+        let mut request = client.request(method, url);
         request = token.iter().fold(request, |request, token| request.bearer_auth(token));
         request = body.into_iter().fold(request, |request, body| request.body(body));
-        let response = request.send().map_err(reqwest::Error::without_url)?;
-        // A redirect turns a PUT into a GET, which succeeds and stores nothing.
-        ensure!(method == Method::GET || response.url().path() == path, Refusal(StatusCode::FOUND));
-        Ok(response)
+        Ok(http::send(request).map_err(reqwest::Error::without_url)?)
     }
 }
 
