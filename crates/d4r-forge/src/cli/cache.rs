@@ -9,8 +9,9 @@ use jiff::tz::Offset;
 use jiff::{Span, Timestamp};
 
 use super::terminal;
-use crate::project::cache::{self, Info};
+use crate::project::cache::{self, Info, Pruned};
 use crate::system::report;
+use crate::updates;
 
 /// What `prune` takes for `--older-than` if it has no option.
 const DEFAULT_AGE: &str = "30d";
@@ -34,7 +35,7 @@ enum Action {
         #[arg(long, value_enum, default_value = "text")]
         format: Format,
     },
-    /// Remove the least recently used entries, but none that a running forge uses
+    /// Remove the least recently used entries, but none that a running forge uses or that holds your work
     Prune {
         /// Remove entries until the rest fit, such as 500MB or 20GiB; a bare K, M, G or T counts in 1024s
         #[arg(long, value_name = "SIZE", value_parser = size)]
@@ -42,6 +43,9 @@ enum Action {
         /// Remove entries unused for this long, such as 12h, 30d or 6mo [default: 30d, without --max-size]
         #[arg(long, value_name = "AGE", value_parser = time_ago)]
         older_than: Option<SystemTime>,
+        /// How to print what was done
+        #[arg(long, value_enum, default_value = "text")]
+        format: Format,
     },
 }
 
@@ -78,18 +82,44 @@ impl Cache {
         match self.action {
             Action::Info { format: Format::Text } => report::result(table(&cache.info()?)),
             Action::Info { format: Format::Json } => terminal::json(&serde_json::to_string_pretty(&cache.info()?)?),
-            Action::Prune { max_size, older_than } => {
+            Action::Prune { max_size, older_than, format } => {
                 let since = older_than.or(time_ago(DEFAULT_AGE).ok().filter(|_| max_size.is_none()));
-                let pruned = cache.prune(max_size, since)?;
+                let pruned = prune(&cache, max_size, since)?;
                 let (freed, left) = (HumanBytes(pruned.freed), HumanBytes(pruned.left));
-                report::result(format_args!("removed {} ({freed}); {left} left", entries(pruned.removed)));
-                if pruned.in_use > 0 {
-                    report::warn(format_args!("kept {} that a running forge uses", entries(pruned.in_use)));
+                match format {
+                    Format::Text => {
+                        report::result(format_args!("removed {} ({freed}); {left} left", entries(pruned.removed)))
+                    }
+                    Format::Json => terminal::json(&serde_json::to_string_pretty(&pruned)?),
                 }
             }
         }
         Ok(())
     }
+}
+
+/// Prunes, and warns of what had to stay.
+fn prune(cache: &cache::Cache, max_size: Option<u64>, since: Option<SystemTime>) -> Result<Pruned> {
+    let pruned = cache.prune(max_size, since, updates::tree_with_work)?;
+    if pruned.in_use > 0 {
+        report::warn(format_args!("kept {} that a running forge uses", entries(pruned.in_use)));
+    }
+    for tree in &pruned.work {
+        report::warn(format_args!(
+            "kept your work in {tree}; `d4r-forge clean` in its project moves it to build/saved"
+        ));
+    }
+    Ok(pruned)
+}
+
+/// `clean --cache`: removes all that `prune` may.
+pub(super) fn empty(cache: &cache::Cache) -> Result<()> {
+    let pruned = prune(cache, Some(0), None)?;
+    if pruned.in_use == 0 && pruned.work.is_empty() {
+        cache.clear()?;
+        report::step("emptied", cache.root().display());
+    }
+    Ok(())
 }
 
 fn entries(count: usize) -> String {

@@ -145,8 +145,7 @@ impl Clean {
     pub fn run(self, project: &Project) -> Result<()> {
         crate::updates::remove_workshop(project)?;
         if self.cache {
-            project.cache.clear()?;
-            report::step("emptied", project.cache.root().display());
+            super::cache::empty(&project.cache)?;
         }
         clean::clean(project, self.force)
     }

@@ -9,6 +9,7 @@ use d4r_patch::{File, Mode};
 use serde::{Deserialize, Serialize};
 
 use super::moves::{Move, is_mishap};
+use super::work;
 use crate::builds::{self, Assessor};
 use crate::manifest::{self, Component, MANIFEST, Pin, Source};
 use crate::project::Project;
@@ -17,7 +18,6 @@ use crate::sources::Snapshot;
 use crate::sources::git::Remote;
 use crate::system::disk::{self, At};
 use crate::system::report;
-use crate::trees::prepare::Tree;
 
 /// What an earlier run has copied.
 #[derive(Default, Serialize, Deserialize)]
@@ -34,6 +34,15 @@ enum Content {
     New(File),
 }
 
+const LISTING: &str = "copied.json";
+
+/// The prepared trees of the copy in `folder`.
+pub(super) fn trees(folder: &Path) -> Vec<PathBuf> {
+    let listing = disk::read_json::<Listing>(&folder.join(LISTING));
+    let trees = listing.and_then(|it| disk::children(&folder.join(it.root).join("build/src")).ok());
+    trees.into_iter().flatten().filter(|tree| tree.is_dir()).collect()
+}
+
 /// The folder of a copy.
 pub(super) struct Copy<'a> {
     pub project: &'a Project,
@@ -42,7 +51,7 @@ pub(super) struct Copy<'a> {
 
 impl Copy<'_> {
     fn listing(&self) -> Option<Listing> {
-        disk::read_json(&self.folder.join("copied.json"))
+        disk::read_json(&self.folder.join(LISTING))
     }
 
     /// Waits for what an earlier run has left running, and takes all changes out of the copy's trees. Those that no
@@ -61,26 +70,7 @@ impl Copy<'_> {
     fn save_work(&self, root: &Path) -> Result<()> {
         let copy = Project { root: self.folder.join(root), ..self.project.clone() };
         let _lock = copy.enter()?;
-        for tree in disk::children(&copy.build("src"))? {
-            let Tree::Ours(survey) = Tree::survey(&tree)? else { continue };
-            let what = format!("try-{}", tree.file_name().unwrap_or_default().display());
-            let (runs, mut own) = (survey.runs(), Vec::new());
-            for path in survey.edited() {
-                let file = disk::join(&tree, path)?;
-                match disk::look(&file)? {
-                    Some(found) if runs.wrote(&found) => disk::remove(&file)?,
-                    found => own.extend(found.map(|_| file)),
-                }
-            }
-            self.project.save_files(&what, &tree, &own)?;
-            let (repository, head) = (survey.repository()?, survey.record.head());
-            if survey.has_work() && repository.resolve("HEAD").is_some_and(|now| now.to_string() != head) {
-                let place = self.project.place_to_save(&what);
-                repository.run(&["format-patch", "--output-directory", &place.display().to_string(), head])?;
-                report::warn(format_args!("saved the commits of {} in {}", tree.display(), self.project.show(&place)));
-            }
-        }
-        Ok(())
+        trees(&self.folder).iter().try_for_each(|tree| work::take_out(self.project, tree))
     }
 
     /// Removes the copy in one step.
@@ -114,7 +104,7 @@ impl Copy<'_> {
                 _ => disk::remove(&path)?,
             }
         }
-        disk::write_json(&self.folder.join("copied.json"), &listing)?;
+        disk::write_json(&self.folder.join(LISTING), &listing)?;
         for (original, content) in &contents {
             inside(original).map_or(Ok(()), |path| write(original, content, &self.folder.join(path)))?;
         }

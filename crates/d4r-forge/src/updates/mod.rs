@@ -10,8 +10,9 @@ mod moves;
 pub mod outdated;
 mod request;
 pub mod update;
+mod work;
 mod workshop;
 
 pub use self::changes::Changes;
 pub use self::moves::{Cause, Obstacle};
-pub use self::workshop::{Check, Start, Workshop, remove_workshop, try_revision};
+pub use self::workshop::{Check, Start, Workshop, remove_workshop, tree_with_work, try_revision};

@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::copy::Copy;
+use super::copy::{self, Copy};
 use super::moves::{self, Cause, Move, Obstacle, Verdict, is_mishap};
+use super::work;
 use crate::builds::{self, Assessor};
 use crate::manifest::{Component, Pin, Profile, Source};
 use crate::project::cache::{Shelf, TOKEN_VARIABLE};
@@ -69,8 +70,10 @@ pub struct Workshop<'a> {
     _lock: Lock,
 }
 
+const ENTRY_PREFIX: &str = "trial-";
+
 fn entry_name(project: &Project) -> String {
-    format!("trial-{:.16}", Sha256::of(project.root.as_os_str().as_encoded_bytes()))
+    format!("{ENTRY_PREFIX}{:.16}", Sha256::of(project.root.as_os_str().as_encoded_bytes()))
 }
 
 /// Removes the project's folder for trials, unless that would mean to wait for one. A person's edits there are saved.
@@ -78,11 +81,19 @@ pub fn remove_workshop(project: &Project) -> Result<()> {
     let name = entry_name(project);
     let folder = project.cache.path(Shelf::Builds, &name);
     let lock = folder.with_file_name(".locks").join(&name);
-    let Some(_lock) = File::open(lock).ok().filter(|lock| folder.exists() && lock.try_lock().is_ok()) else {
+    // `prune` removes the lock's file, even where it leaves the folder.
+    let open = || disk::make_parent(&lock).ok().and_then(|()| File::create(&lock).ok());
+    let Some(_lock) = folder.exists().then(open).flatten().filter(|lock| lock.try_lock().is_ok()) else {
         return Ok(());
     };
     let copy = Copy { project, folder: folder.join("copy") };
     copy.tidy().and_then(|()| copy.remove()).and_then(|()| disk::remove(&folder))
+}
+
+/// A tree with a person's work in it, if this entry of the cache is some project's folder for trials and has one.
+pub fn tree_with_work(entry: &Path) -> Option<PathBuf> {
+    entry.file_name()?.to_str().filter(|name| name.starts_with(ENTRY_PREFIX))?;
+    copy::trees(&entry.join("copy")).into_iter().find(|tree| work::is_in(tree))
 }
 
 pub(super) fn ensure_not_interrupted() -> Result<()> {

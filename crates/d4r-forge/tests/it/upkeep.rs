@@ -144,3 +144,31 @@ fn pins_from_a_team_share_their_objects_too() {
     [5, 3, 4].into_iter().for_each(|number| assert_prepares(&sandbox, &pins[number], number, &team));
     assert!(bytes(&sandbox) < 315_000);
 }
+
+#[test]
+fn a_trial_is_pruned_only_if_no_person_has_worked_in_it() {
+    let sandbox = Sandbox::new();
+    sandbox.pin(&sandbox.commit("up", &[("a", "a\n"), (".gitignore", "*.txt\n")]), "");
+    sandbox.declare(&component("a", "echo built > made; echo built > made.txt", "source = 'up'"));
+    sandbox.write("other/manifest.toml", "[project]\nname = 'other'\nversion = '1'\n");
+    let trial = || sandbox.forge("try up main -- pwd").ok().out.trim().to_owned();
+    let tree = trial();
+    let pruned = sandbox.forge("cache prune --max-size 0 --format json").ok().json();
+    assert!(pruned["left"] == 0 && pruned["work"] == serde_json::json!([]) && !sandbox.has(&tree), "{pruned}");
+
+    for (work, proof) in [
+        ("echo EDITED > a", "cat a"),
+        ("echo IGNORED > notes.txt", "cat notes.txt"),
+        ("echo COMMITTED > a; git commit -qam Mine", "cat ../*/*.patch"),
+        ("echo STASHED > a; git stash -q", "git stash show -p"),
+        ("git checkout -qb mine; echo BRANCH > a; git commit -qam Mine; git checkout -q -", "git show mine:a"),
+    ] {
+        sandbox.sh(&trial(), work);
+        sandbox.forge("cache prune --max-size 0").ok().says(&["kept your work in", &tree]);
+        sandbox.forge("-C ../other clean --cache").ok().says(&["kept your work in"]);
+        sandbox.forge("clean --cache").ok().says(&["saved", "emptied"]);
+        let saved = sandbox.sh("p/build", &format!("(cd saved/try-up-* && {proof}); rm -rf saved"));
+        let word = work.split(' ').find(|word| word.len() > 2 && word.bytes().all(|it| it.is_ascii_uppercase()));
+        assert!(saved.contains(word.unwrap()) && !sandbox.has("cache/v1"), "{work}: {saved}");
+    }
+}

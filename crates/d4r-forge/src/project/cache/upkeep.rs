@@ -43,14 +43,18 @@ pub struct ShelfInfo {
 }
 
 /// What `prune` has done.
-#[derive(Default)]
+#[derive(Default, Serialize)]
 pub struct Pruned {
+    /// The version of this JSON: 1.
+    pub format: u32,
     /// The entries that it has removed.
     pub removed: usize,
     /// The bytes that those alone took.
     pub freed: u64,
     /// The entries that it would have removed, but that a running process uses.
     pub in_use: usize,
+    /// A person's work, for which it has kept an entry.
+    pub work: Vec<String>,
     /// The size of the entries that are left.
     pub left: u64,
 }
@@ -116,9 +120,15 @@ impl Cache {
     }
 
     /// Removes each entry that was last used before `unused_since`, then the least recently used until `max_size` is
-    /// met, and what killed runs have left. What a running process has looked at stays.
-    pub fn prune(&self, max_size: Option<u64>, unused_since: Option<SystemTime>) -> Result<Pruned> {
-        let (top, mut pruned, mut entries) = (self.top(), Pruned::default(), Vec::new());
+    /// met, and what killed runs have left. What a running process has looked at stays, and so does an entry in which
+    /// `work_in` finds something that a person has made.
+    pub fn prune(
+        &self,
+        max_size: Option<u64>,
+        unused_since: Option<SystemTime>,
+        work_in: impl Fn(&Path) -> Option<PathBuf>,
+    ) -> Result<Pruned> {
+        let (top, mut pruned, mut entries) = (self.top(), Pruned { format: 1, ..Pruned::default() }, Vec::new());
         if !top.exists() {
             return Ok(pruned);
         }
@@ -145,6 +155,10 @@ impl Cache {
             }
             if claimed.contains(&entry.path) {
                 pruned.in_use += usize::from(!entry.is_index());
+                continue;
+            }
+            if let Some(work) = work_in(&entry.path) {
+                pruned.work.push(work.display().to_string());
                 continue;
             }
             discard(&entry.path)?;

@@ -28,7 +28,7 @@ pub use self::belongings::Belongings;
 pub use self::plan::Plan;
 pub use self::record::Record;
 pub use self::repository::{BRANCH, BUMP_FILE, RESOLUTIONS, UPSTREAM_BRANCH, name_previous};
-pub use self::rescue::{move_tree, save_bump, save_work, saved_folder};
+pub use self::rescue::{move_tree, save_bump, save_tree, save_work, saved_folder};
 pub use self::survey::{Survey, Tree};
 use crate::manifest::Source;
 use crate::project::Project;

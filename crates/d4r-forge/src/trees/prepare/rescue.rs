@@ -1,6 +1,7 @@
 //! `--force`: puts the user's work where it is safe, before the tree is overwritten.
 
 use std::collections::BTreeSet;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -23,9 +24,23 @@ pub fn saved_folder(project: &Project) -> PathBuf {
 
 /// Moves a whole tree aside.
 pub fn move_tree(project: &Project, source: &str) -> Result<()> {
-    let (tree, place) = (project.tree(source), project.place_to_save(source));
-    disk::rename(&tree, &place)?;
-    report::warn(format_args!("saved {} as {}", project.show(&tree), project.show(&place)));
+    save_tree(project, source, &project.tree(source))
+}
+
+/// Moves the tree at `tree`, which may lie on another file system, to a place in `build/saved` named after `what`.
+pub fn save_tree(project: &Project, what: &str, tree: &Path) -> Result<()> {
+    let place = project.place_to_save(what);
+    disk::make_parent(&place)?;
+    match std::fs::rename(tree, &place) {
+        Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+            for file in disk::files_below(tree)? {
+                disk::copy_as_it_is(&file, &place.join(file.strip_prefix(tree)?))?;
+            }
+            disk::remove(tree)?;
+        }
+        moved => moved.with_context(|| format!("cannot move {} to {}", tree.display(), place.display()))?,
+    }
+    report::warn(format_args!("saved {} as {}", project.show(tree), project.show(&place)));
     // Linked worktrees name the repository by its path.
     if place.join(".git/worktrees").exists() {
         let repaired = Repository::at(&place.join(".git"), &place).run(&["worktree", "repair"]);
