@@ -1,7 +1,7 @@
 //! `cache info`, `cache prune`, and what pins of one repository share.
 
 use crate::build::{component, ran};
-use crate::fixture::{Sandbox, TREE, wait_for};
+use crate::fixture::{FORGE, Sandbox, TREE, wait_for};
 
 fn bytes(sandbox: &Sandbox) -> u64 {
     sandbox.forge("cache info --format json").ok().json()["bytes"].as_u64().unwrap()
@@ -171,4 +171,12 @@ fn a_trial_is_pruned_only_if_no_person_has_worked_in_it() {
         let word = work.split(' ').find(|word| word.len() > 2 && word.bytes().all(|it| it.is_ascii_uppercase()));
         assert!(saved.contains(word.unwrap()) && !sandbox.has("cache/v1"), "{work}: {saved}");
     }
+}
+
+#[test]
+fn the_cache_is_emptied_when_no_byte_can_be_written() {
+    let sandbox = Sandbox::new();
+    build(&sandbox, "a");
+    sandbox.sh("p", &format!("trap '' XFSZ; ulimit -f 0; timeout 60 '{FORGE}' clean --cache"));
+    assert!(!sandbox.has("cache/v1"));
 }

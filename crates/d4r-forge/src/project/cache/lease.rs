@@ -43,6 +43,11 @@ impl Lease {
         // Where that fails, the entry is only pruned sooner.
         let _ = touch(&entry);
     }
+
+    /// Gives up all claims.
+    pub fn end(&self) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Held::default();
+    }
 }
 
 impl Held {

@@ -142,10 +142,15 @@ impl Cache {
             *holders.entry(file).or_default() += 1;
         }
 
+        // On a full disk this process may hold the gate, and would wait for itself.
+        self.lease.end();
         let (gate, claimed) = lease::claimed(&top)?;
         let mut numbers = 0..;
-        let mut discard =
-            |path: &Path| disk::rename(path, &top.join(TRASH).join(numbers.next().unwrap_or(0).to_string()));
+        // A full disk has no room for the trash's folder.
+        let mut discard = |path: &Path| {
+            disk::rename(path, &top.join(TRASH).join(numbers.next().unwrap_or(0).to_string()))
+                .or_else(|_| disk::remove(path))
+        };
         // One may have been used while the cache was measured. An index outlasts the result that it leads to.
         let mut order = Vec::from_iter(entries.iter().filter_map(|entry| Some((last_use(&entry.path)?, entry))));
         order.sort_by_key(|(used, entry)| (*used, entry.is_index()));
