@@ -7,7 +7,7 @@ use super::mode::Modes;
 use super::roundings::{Roundings, Step};
 use super::site::{Rule, Site, emit};
 use super::{Options, arithmetic, fp8, image, logic, matrix, memory, operands};
-use crate::syntax::{Function, Instruction, Kind, Lexer, Scopes, Statements, SyntaxError};
+use crate::syntax::{Function, Instruction, Kind, Lexer, Scopes, Statements, SyntaxError, is_space};
 use crate::zluda::grammar::has_range_in_list;
 
 /// Most loads, stores and conversions need nothing, and a glance at their text spares taking them apart.
@@ -90,7 +90,9 @@ impl Pass<'_> {
                     pass.site.modes.enter(function.name);
                     pass.header(&function, span.end);
                 }
-                Kind::Declaration(_) if has_range_in_list(source) => pass.edit(span, |site| split(site, source)),
+                Kind::Declaration(space) if is_space(space) && (statement.depth == 0 || has_range_in_list(source)) => {
+                    pass.edit(span, |site| split(site, source));
+                }
                 _ => {}
             }
         }
@@ -159,7 +161,8 @@ impl Pass<'_> {
     }
 }
 
-/// Gives each name of a declaration one of its own. ZLUDA reads a range such as `%r<4>` only there.
+/// Gives each name of a declaration one of its own. ZLUDA reads a module's variable, or a range such as `%r<4>`, only
+/// there.
 fn split(site: &mut Site<'_>, declaration: &str) -> Option<()> {
     let mut lexer = Lexer::new(declaration);
     while lexer.clone().name().is_none() {
@@ -176,8 +179,7 @@ fn split(site: &mut Site<'_>, declaration: &str) -> Option<()> {
             _ => {}
         }
     }
-    site.out += &declaration[copied..];
-    Some(())
+    (copied > 0).then(|| site.out += &declaration[copied..])
 }
 
 /// NVIDIA's compiler refuses what the rules write in a module for such a target. ZLUDA does not care.

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{Kind, Lexer, Statement, integer};
+use super::{Kind, Lexer, Statement, integer, is_space};
 
-/// Declarations of registers and image references. Each is read once, and only when someone asks after it was made.
+/// A function's declarations, and the module's image references. Each is read once, and only when someone asks after it
+/// was made.
 #[derive(Default)]
 pub(crate) struct Scopes<'a> {
     /// Each declaration's depth and text, oldest first.
@@ -19,8 +20,10 @@ pub(crate) struct Scopes<'a> {
 pub(crate) struct Declared<'a> {
     /// The last word before the name, without its dot.
     pub kind: &'a str,
-    /// 1 for a scalar.
+    /// 1 for all but a vector register.
     pub lanes: usize,
+    /// It stands in a function, and hides the module's symbol of that name.
+    pub is_local: bool,
     /// The N of `name<N>`.
     range: Option<u64>,
     /// Its place in `declarations`.
@@ -33,8 +36,12 @@ impl<'a> Scopes<'a> {
     pub fn follow(&mut self, text: &'a str, statement: &Statement<'_>) {
         let source = || &text[statement.span.clone()];
         match &statement.kind {
-            Kind::Declaration("reg") => self.declarations.push((statement.depth, source())),
-            Kind::Declaration("global") if source().contains("ref") => self.declarations.push((0, source())),
+            Kind::Declaration(space) if statement.depth > 0 && is_space(space) => {
+                self.declarations.push((statement.depth, source()));
+            }
+            Kind::Declaration("global") if source().contains(".texref") || source().contains(".surfref") => {
+                self.declarations.push((0, source()));
+            }
             Kind::Function(function) if function.has_body => self.declarations.push((1, source())),
             Kind::Structure if source() == "}" => self.close(statement.depth),
             _ => {}
@@ -42,7 +49,7 @@ impl<'a> Scopes<'a> {
     }
 
     fn close(&mut self, closed: usize) {
-        while let Some((_, declaration)) = self.declarations.pop_if(|(depth, _)| *depth >= closed) {
+        while let Some(declaration) = self.declarations.pop_if(|(depth, _)| *depth >= closed) {
             if self.read > self.declarations.len() {
                 self.read -= 1;
                 names_in(declaration, 0).for_each(|(name, _)| _ = self.names.get_mut(name).and_then(Vec::pop));
@@ -52,7 +59,7 @@ impl<'a> Scopes<'a> {
 
     /// The innermost declaration of `name`.
     pub fn find(&mut self, name: &str) -> Option<Declared<'a>> {
-        for (order, (_, declaration)) in (self.read..).zip(&self.declarations[self.read..]) {
+        for (order, &declaration) in (self.read..).zip(&self.declarations[self.read..]) {
             names_in(declaration, order).for_each(|(name, one)| self.names.entry(name).or_default().push(one));
         }
         self.read = self.declarations.len();
@@ -71,18 +78,18 @@ impl<'a> Scopes<'a> {
     }
 }
 
-fn names_in(declaration: &str, order: usize) -> impl Iterator<Item = (&str, Declared<'_>)> {
-    let (mut lexer, mut kind, mut lanes) = (Lexer::new(declaration), "", 1);
+fn names_in((depth, declaration): (usize, &str), order: usize) -> impl Iterator<Item = (&str, Declared<'_>)> {
+    let (mut lexer, mut kind, mut lanes, mut is_register) = (Lexer::new(declaration), "", 1, false);
     std::iter::from_fn(move || {
         loop {
             if let Some(name) = lexer.name() {
                 let range = lexer.eat(b'<').then(|| lexer.next().and_then(integer)).flatten();
-                return Some((name, Declared { kind, lanes, range, order }));
+                return Some((name, Declared { kind, lanes, is_local: depth > 0, range, order }));
             }
-            match lexer.next()?.strip_prefix('.') {
-                Some("reg" | "param") => lanes = 1,
-                Some("v2") => lanes = 2,
-                Some("v4") => lanes = 4,
+            match lexer.next().filter(|&token| token != "=")?.strip_prefix('.') {
+                Some(space @ ("reg" | "param")) => (lanes, is_register) = (1, space == "reg"),
+                Some("v2") if is_register => lanes = 2,
+                Some("v4") if is_register => lanes = 4,
                 Some(word) => kind = word,
                 None => {}
             }

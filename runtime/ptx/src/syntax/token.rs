@@ -156,6 +156,11 @@ pub(crate) fn integer(token: &str) -> Option<u64> {
     .ok()
 }
 
+/// Whether a word, given without its dot, says where a variable lies.
+pub(crate) fn is_space(word: &str) -> bool {
+    matches!(word, "reg" | "local" | "param" | "global" | "const" | "shared")
+}
+
 /// The bytes of a type, given without its dot.
 pub(crate) fn type_size(name: &str) -> Option<u64> {
     match name {

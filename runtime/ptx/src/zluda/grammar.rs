@@ -87,25 +87,26 @@ pub(crate) fn has_range_in_list(declaration: &str) -> bool {
     ["<", ","].iter().all(|mark| declaration.contains(mark) && Lexer::new(declaration).any(|token| token == *mark))
 }
 
-/// The names that a variable's declaration makes, if ZLUDA cannot read it. `named` gets those that it refers to.
-pub(super) fn unread_variable<'a>(
+/// The names that a variable's declaration makes, and whether ZLUDA can read it. `named` gets those that it refers to.
+pub(super) fn variable<'a>(
     declaration: &'a str,
     is_global: bool,
     named: &mut impl FnMut(&'a str),
-) -> Option<Vec<&'a str>> {
+) -> (Vec<&'a str>, bool) {
     let (mut lexer, mut names) = (Lexer::new(declaration), Vec::new());
+    let is_foreign = |word: &str| matches!(word, ".surfref" | ".samplerref" | ".attribute" | ".common" | ".tex");
     let mut is_read = !has_range_in_list(declaration);
     while lexer.peek().is_some() && !lexer.eat(b'=') {
         match lexer.name() {
             Some(name) => names.push(name),
-            None => is_read &= !matches!(lexer.next()?, ".surfref" | ".samplerref" | ".attribute" | ".common" | ".tex"),
+            None => is_read &= !lexer.next().is_some_and(is_foreign),
         }
     }
     is_read &= !is_global || names.len() == 1;
     if lexer.peek().is_some() {
         is_read &= operand(&mut lexer, named).is_some() && lexer.eat(b';');
     }
-    (!is_read).then_some(names)
+    (names, is_read)
 }
 
 /// The first thing in a function's header that ZLUDA cannot read. `text` is the module's, and `end` the header's.

@@ -121,7 +121,10 @@ impl Report<'_> {
     pub fn without(&self, unwanted: &dyn Fn(&str) -> bool) -> String {
         let reached = self.reached(&self.lost(unwanted));
         let gone = self.survey.symbols.iter().zip(reached).filter(|(_, is_reached)| !is_reached);
-        let mut gone: Vec<_> = gone.filter_map(|(symbol, _)| Some((symbol.span.clone()?, symbol.name))).collect();
+        let defined = gone.map(|(symbol, _)| symbol).filter(|symbol| symbol.span.is_some());
+        let mut gone: Vec<_> = defined
+            .flat_map(|symbol| symbol.span.iter().chain(&symbol.prototypes).map(|span| (span, symbol.name)))
+            .collect();
         gone.sort_by_key(|(span, _)| span.start);
         let (mut text, mut copied) = (String::with_capacity(self.text.len()), 0);
         for (span, name) in gone {
@@ -147,7 +150,7 @@ impl Report<'_> {
     /// The symbols that a kernel reaches, once some are gone.
     fn reached(&self, gone: &[bool]) -> Vec<bool> {
         let symbols = self.survey.symbols.iter().zip(gone);
-        let roots = symbols.map(|(symbol, is_gone)| (symbol.is_entry || symbol.is_pinned) && !is_gone);
+        let roots = symbols.map(|(symbol, is_gone)| (symbol.is_entry || symbol.is_variable) && !is_gone);
         spread(roots.collect(), &self.survey.used())
     }
 }

@@ -6,19 +6,21 @@ use std::ops::Range;
 use super::forms::Form;
 use super::modes::Needs;
 use super::{Effect, grammar};
-use crate::syntax::{Function, Head, Kind, Lexer, Scopes, Statement, Statements, SyntaxError};
+use crate::syntax::{Function, Head, Kind, Lexer, Scopes, Statement, Statements, SyntaxError, is_space};
 
-/// A function, or a variable that ZLUDA drops.
+/// A function, or a variable that ZLUDA drops or whose initialiser names a symbol.
 #[derive(Default)]
 pub(crate) struct Symbol<'a> {
     pub name: &'a str,
     pub is_entry: bool,
     /// Its definition. A function that is only declared has none.
     pub span: Option<Range<usize>>,
+    /// Its declarations without a body.
+    pub prototypes: Vec<Range<usize>>,
     /// Each symbol that it names, and where.
     pub uses: Vec<(usize, usize)>,
-    /// A variable's initialiser names it.
-    pub is_pinned: bool,
+    /// The host can ask for it, so it stays where no kernel uses it.
+    pub is_variable: bool,
     /// Those of its own instructions.
     pub needs: Needs,
 }
@@ -154,23 +156,37 @@ impl<'a> Pass<'a> {
             }
             let symbol = &mut self.survey.symbols[place];
             (symbol.is_entry, symbol.span) = (function.is_entry, Some(span));
+        } else {
+            self.survey.symbols[place].prototypes.push(span);
         }
     }
 
     fn variable(&mut self, source: &'a str, space: &str, span: Range<usize>) {
-        let Survey { symbols, places, .. } = &mut self.survey;
-        let mut pin = |name| places.get(name).into_iter().for_each(|&place| symbols[place].is_pinned = true);
-        let unread = grammar::unread_variable(source, self.current.is_none(), &mut pin);
-        let is_space = matches!(space, "reg" | "local" | "param" | "global" | "const" | "shared");
+        let (places, offset, mut uses) = (&self.survey.places, self.offset, Vec::new());
+        let mut named = |name| uses.extend(places.get(name).map(|&used| (used, offset)));
+        let (mut names, is_read) = grammar::variable(source, self.current.is_none(), &mut named);
         let effect = || grammar::effect_of_unread(source);
-        if self.current.is_some() && (unread.is_some() || !is_space) {
-            return self.flag(source.split(['=', ';']).next().unwrap_or(source), effect());
+        if let Some(current) = self.current {
+            self.survey.symbols[current].uses.extend(uses);
+            if !is_read || !is_space(space) {
+                self.flag(source.split(['=', ';']).next().unwrap_or(source), effect());
+            }
+            return;
         }
-        for name in unread.into_iter().flatten() {
+        if space == "alias" {
+            // The second name is the function that it stands for.
+            names.truncate(1);
+        }
+        for name in names.into_iter().filter(|_| !is_read || !uses.is_empty()) {
             let place = self.symbol(name);
-            self.survey.symbols[place].span = Some(span.clone());
-            let form = format!("the declaration of {name}");
-            self.survey.flaws.push(Flaw { symbol: Some(place), offset: self.offset, form, effect: effect() });
+            let symbol = &mut self.survey.symbols[place];
+            (symbol.is_variable, symbol.span) = (true, Some(span.clone()));
+            if is_read {
+                symbol.uses.clone_from(&uses);
+            } else {
+                let form = format!("the declaration of {name}");
+                self.survey.flaws.push(Flaw { symbol: Some(place), offset, form, effect: effect() });
+            }
         }
     }
 
@@ -189,11 +205,13 @@ impl<'a> Pass<'a> {
             return;
         }
         let uses_before = symbol.uses.len();
+        // A branch names a label. Outside calls, a name with `%` is not worth looking up.
+        let may_be_symbol = |name: &&str| head.name == "call" || head.name != "bra" && !name.starts_with('%');
         let count = grammar::operands(&head, &mut |name| {
             if let Some(effect) = grammar::special_register(name).filter(|_| scopes.find(name).is_none()) {
                 missing = Some((name, effect));
-            } else if let Some(&used) = Some(name).filter(|name| !name.starts_with('%')).and_then(|it| places.get(it)) {
-                let is_hidden = used != current && scopes.find(name).is_some();
+            } else if let Some(&used) = Some(name).filter(may_be_symbol).and_then(|it| places.get(it)) {
+                let is_hidden = used != current && scopes.find(name).is_some_and(|declared| declared.is_local);
                 symbol.uses.extend((!is_hidden).then_some((used, *offset)));
             }
         });

@@ -97,3 +97,48 @@ fn one_switch_of_a_mode_makes_the_module_strict() {
         assert_eq!(check(&text).unwrap().is_strict(), is_strict, "{body}");
     }
 }
+
+/// The names that have a finding, and the rewritten text, which must load.
+fn lost(functions: &str, body: &str) -> (Vec<String>, String) {
+    let ours = rewrite(&module(functions, body), &Options::ZLUDA).unwrap();
+    assert_eq!(check(&ours.text).unwrap().failure(), None, "{}", ours.text);
+    (ours.findings.into_iter().map(|one| one.function).collect(), ours.text)
+}
+
+#[test]
+fn a_local_name_is_not_the_dropped_kernel_of_that_name() {
+    for body in [
+        "bad: bra bad;",
+        ".shared .b32 bad; ld.shared.b32 r, [bad];",
+        ".local .b32 other, bad[2]; mov.u64 a, bad;",
+        "{ .param .b32 bad; st.param.b32 [bad], r; }",
+    ] {
+        let (names, text) = lost(".entry bad() { txq.width.b32 r, [t]; }", body);
+        assert_eq!((names, fate(&text)), (vec!["bad".into()], Translated), "{body}");
+    }
+}
+
+#[test]
+fn nothing_that_stays_names_what_was_left_out() {
+    for flaw in ["mov.u32 r, %warpid;", "txq.width.b32 r, [t];"] {
+        let functions = format!(
+            ".visible .func bad(); .global .u64 refs[1] = {{bad}}; .global .u64 second = refs;
+            .visible .func bad() {{ {flaw} }} .func fine() {{ ret; }} .global .u64 kept[1] = {{fine}};"
+        );
+        let (names, text) = lost(&functions, "ld.global.u64 a, [refs];");
+        assert_eq!(names, ["refs", "second", "bad", "k"]);
+        assert!(["bad(", "{bad}", "= refs", "[refs]"].iter().all(|gone| !text.contains(gone)), "{text}");
+        assert!([".entry good", ".func fine", "{fine}"].iter().all(|kept| text.contains(kept)), "{text}");
+    }
+    assert_eq!(lost(".global .surfref s;", "mov.u64 a, s;").0, ["s", "k"]);
+}
+
+#[test]
+fn a_healthy_function_stays_whatever_its_name_or_alias() {
+    assert_eq!(lost(".func f() { ret; } .func other(); .alias other, f;", "call f;").0, ["other"]);
+    assert!(lost(".func %f() { ret; }", "call %f;").0.is_empty());
+    assert!(lost(".global .u32 x, y[2];", "ld.global.u32 r, [y];").0.is_empty());
+    let (names, text) =
+        lost(".global .v4 .f32 prefs;", ".shared .v2 .f32 s; red.add.f32 [prefs], f; red.add.f32 [s], f;");
+    assert!(names.is_empty() && text.contains(", [prefs], f;") && text.contains(", [s], f;"), "{text}");
+}
