@@ -2,7 +2,8 @@
 //! member in braces or a whole vector register goes through scalar registers of ours.
 
 use super::site::{Rule, Site, emit};
-use crate::syntax::{Head, Instruction, Lexer, Operand, constant, type_size};
+use crate::syntax::constant::{self, Constant};
+use crate::syntax::{Head, Instruction, Lexer, Operand, type_size};
 use crate::zluda::grammar;
 use crate::zluda::survey::moves_other_vector;
 
@@ -16,7 +17,7 @@ fn takes_apart(name: &str) -> bool {
 /// Whether [`simplify`] may have something to do.
 #[inline]
 pub(super) fn are_awkward(instruction: &str, site: &mut Site<'_>) -> bool {
-    let Some(head) = Head::parse(instruction).filter(|head| head.name != "call") else { return false };
+    let Some(head) = Head::parse(instruction) else { return false };
     if !site.options.amd && head.name != "tex" {
         return false;
     }
@@ -74,6 +75,7 @@ impl Plan<'_> {
     fn plain(&mut self, site: &mut Site<'_>, text: &str, is_written: bool) -> Option<String> {
         let name = self.instruction.name;
         match site.scopes.find(text).map(|register| register.lanes) {
+            _ if name == "call" => Some(self.arguments(text)),
             _ if text == "_" && name == "setp" => Some(self.register(site, "pred")),
             _ if text == "_" => self.sink(site, 1),
             Some(lanes @ 2..) if takes_apart(name) || name == "mov" => {
@@ -83,6 +85,18 @@ impl Plan<'_> {
             }
             _ => Some(self.folded(text)),
         }
+    }
+
+    /// A call's operand: a function, or a list in parentheses.
+    fn arguments(&mut self, text: &str) -> String {
+        let Some(list) = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) else { return text.into() };
+        let (mut lexer, mut start, mut arguments) = (Lexer::new(list), 0, Vec::new());
+        while lexer.any(|token| token == ",") {
+            arguments.push(self.folded(&list[start..lexer.at - 1]));
+            start = lexer.at;
+        }
+        arguments.push(self.folded(&list[start..]));
+        format!("({})", arguments.join(","))
     }
 
     /// One of `count` in braces.
@@ -123,19 +137,15 @@ impl Plan<'_> {
     fn folded(&mut self, text: &str) -> String {
         let is_literal = Lexer::new(text).count() == 1 && !text.starts_with("0b") && !text.starts_with("0B");
         let as_offset = || {
-            let base = Lexer::new(text).name()?;
-            let rest = text[base.len()..].trim_start();
-            let is_sum = rest.starts_with(['+', '-']) && !rest.contains(['<', '>', '&', '|', '^']);
-            Some(format!("{base}+{}", constant::value(rest).filter(|_| is_sum)?))
+            let mut lexer = Lexer::new(text);
+            let base = lexer.name().filter(|_| matches!(lexer.peek(), Some(b'+' | b'-')))?;
+            Some(format!("{base}+{}", constant::value(&text[lexer.at..])?))
         };
-        let as_float = || {
-            let digits = text.trim_start_matches('-');
-            let is_decimal = digits.starts_with(|first: char| first.is_ascii_digit() || first == '.');
-            let value = text.parse::<f64>().ok().filter(|_| is_decimal && digits.contains(['.', 'e', 'E']))?;
-            Some(format!("0d{:016X}", value.to_bits()))
+        let folded = match constant::evaluate(text) {
+            Some(Constant::Integer(bits, _)) if !is_literal => bits.to_string(),
+            Some(Constant::Float(value)) => format!("0d{:016X}", value.to_bits()),
+            _ => as_offset().unwrap_or_else(|| text.into()),
         };
-        let as_integer = constant::value(text).filter(|_| !is_literal).map(|value| value.to_string());
-        let folded = as_integer.or_else(as_offset).or_else(as_float).unwrap_or_else(|| text.into());
         self.is_changed |= folded != text;
         folded
     }

@@ -65,6 +65,11 @@ impl<'a> Lexer<'a> {
         found
     }
 
+    /// Whether the next token starts a run of these characters.
+    pub fn is_at(&mut self, marks: &str) -> bool {
+        self.peek().is_some() && self.rest().starts_with(marks.as_bytes())
+    }
+
     /// Takes the next token if it is a `.word`, and gives it without the dot.
     #[inline]
     pub fn word(&mut self) -> Option<&'a str> {
