@@ -122,7 +122,7 @@ pub fn extent(head: &[u8]) -> Result<Extent, ImageError> {
     }
 }
 
-/// The PTX of a fatbin or of plain text, without trailing NULs.
+/// The PTX of a fatbin or of plain text, without trailing NULs or a byte order mark.
 ///
 /// Of several PTX entries this takes the newest target up to sm_89, or else the oldest above it.
 /// Among equals it takes the last.
@@ -131,7 +131,7 @@ pub fn unpack(image: &[u8]) -> Result<Cow<'_, str>, ImageError> {
     match extent(image)? {
         Extent::Text => {
             limited(image.len() as u64, MAX_TEXT)?;
-            text(Cow::Borrowed(image))
+            text(Cow::Borrowed(image.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(image)))
         }
         Extent::Fatbin(size) => {
             let entries = ptx_entries(image.get(..size).ok_or(cut_short)?)?;

@@ -82,7 +82,7 @@ pub(super) fn tanh(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option
 
 /// Applies `function` in f32 to each half of a pair. It gets the register to change.
 fn each_half(site: &mut Site<'_>, instruction: &Instruction<'_>, function: fn(&mut Site<'_>, &str)) -> Option<()> {
-    let (["approx", "f16x2"], [Operand::Plain(d), Operand::Plain(a)]) =
+    let (["approx", "f16x2"] | ["f16x2", "approx"], [Operand::Plain(d), Operand::Plain(a)]) =
         (&instruction.modifiers[..], &instruction.operands[..])
     else {
         return None;

@@ -6,16 +6,35 @@
 use super::library::Part;
 use super::site::{Site, emit, ptx};
 use crate::surface::{GATHER_SAMPLER_AT, PIXEL_LOG_AT, RAW_VIEW_AT};
-use crate::syntax::{Instruction, Operand};
+use crate::syntax::{Instruction, Operand, type_size};
 
 const HANDLE: &str = "%d4r_image";
 const TEXEL: [&str; 4] = ["%d4r_t0", "%d4r_t1", "%d4r_t2", "%d4r_t3"];
 
-/// `[handle, coordinates]`
-fn place<'a, 'b>(operand: &'a Operand<'b>) -> Option<(&'b str, &'a Operand<'b>)> {
+/// The modifiers in the manual's order. ptxas takes them in any.
+fn form<'a>(instruction: &Instruction<'a>) -> Vec<&'a str> {
+    let mut form = instruction.modifiers.clone();
+    form.sort_by_key(|&word| match word {
+        "1d" | "2d" | "3d" => 1,
+        "v2" | "v4" => 2,
+        "zero" | "trap" => 4,
+        _ => type_size(word).map_or(0, |_| 3),
+    });
+    form
+}
+
+/// `[handle, coordinates]`. Any shape may have four coordinates, and ignores those beyond its own.
+fn place<'a>(operand: &Operand<'a>, shape: &str) -> Option<(&'a str, Operand<'a>)> {
     let Operand::Address(parts) = operand else { return None };
     let [Operand::Plain(handle), coordinates] = &parts[..] else { return None };
-    Some((handle, coordinates))
+    let Operand::Vector(all) = coordinates else { return Some((handle, Operand::Plain(coordinates.plain()?))) };
+    let count = match shape {
+        "1d" => 1,
+        "2d" => 2,
+        _ => 4,
+    };
+    let used = all.iter().take(count).map(|coordinate| coordinate.plain().map(Operand::Plain));
+    Some((handle, Operand::Vector(used.collect::<Option<_>>()?)))
 }
 
 /// Puts the handle in [`HANDLE`]. Through handle 0 NVIDIA reads zeros, as AMD does through a descriptor of zeros.
@@ -70,21 +89,21 @@ fn unpack_texel(site: &mut Site<'_>, [r, g, b, a]: [&str; 4]) {
 
 /// `tex`. The layer has no mipmapped arrays, so on AMD every level is the base.
 pub(super) fn fetch(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
-    let amd = site.options.amd;
-    let (form, destination, source) = match (&instruction.modifiers[..], &instruction.operands[..]) {
+    let (amd, modifiers) = (site.options.amd, form(instruction));
+    let (form, destination, source) = match (&modifiers[..], &instruction.operands[..]) {
         (["level", form @ ..], [destination, source, _]) if amd => (form, destination, source),
         (["base", form @ ..] | form, [destination, source]) => (form, destination, source),
         _ => return None,
     };
     let &[shape @ ("1d" | "2d" | "3d"), "v4" | "v2", kind, coordinate_kind] = form else { return None };
-    if !amd && form.len() == instruction.modifiers.len() && matches!(kind, "f32" | "s32" | "u32") {
+    if !amd && form.len() == modifiers.len() && matches!(kind, "f32" | "s32" | "u32") {
         return None;
     }
-    let (handle, coordinates) = place(source)?;
+    let (handle, coordinates) = place(source, shape)?;
     let is_selected = amd && select_image(site, handle).is_some();
     if amd && coordinate_kind == "s32" && shape != "1d" {
         is_selected.then_some(())?;
-        load(site, shape, coordinates, instruction.has("level"))?;
+        load(site, shape, &coordinates, instruction.has("level"))?;
         return deliver(site, destination, kind, unpack_texel);
     }
     let handle = if is_selected { HANDLE } else { handle };
@@ -127,11 +146,11 @@ fn load(site: &mut Site<'_>, shape: &str, coordinates: &Operand<'_>, clamps: boo
 /// `tld4`, with the block's sampler for gathers.
 pub(super) fn gather(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
     let (&[channel, "2d", "v4", kind, "f32"], [destination, source]) =
-        (&instruction.modifiers[..], &instruction.operands[..])
+        (&form(instruction)[..], &instruction.operands[..])
     else {
         return None;
     };
-    let (handle, coordinates) = place(source)?;
+    let (handle, coordinates) = place(source, "2d")?;
     let [u, v] = coordinates.elements()?;
     select_image(site, handle)?;
     site.library.add(Part::Ockl);
@@ -153,12 +172,12 @@ pub(super) fn gather(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Opti
 
 /// `sust`. A store out of range is dropped, also where NVIDIA would trap.
 pub(super) fn store(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
-    let mut form = instruction.modifiers.clone();
+    let mut form = form(instruction);
     form.retain(|word| !matches!(*word, "wb" | "cg" | "cs" | "wt"));
     let ([mode, "2d", data @ .., "zero" | "trap"], [target, value]) = (&form[..], &instruction.operands[..]) else {
         return None;
     };
-    let (handle, coordinates) = place(target)?;
+    let (handle, coordinates) = place(target, "2d")?;
     let at = coordinates.elements()?;
     select_image(site, handle)?;
     ptx!(site, ".reg .v2 .b32 %_at;\n .reg .v4 .f32 %_texel;\n .reg .b32 %_t<4>;");

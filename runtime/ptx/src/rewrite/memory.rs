@@ -34,7 +34,7 @@ pub(super) fn hints(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Optio
 /// `red` is an `atom` whose result nobody reads.
 pub(super) fn reduce(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
     let [address, value] = proper_operands(instruction) else { return None };
-    let bits = 8 * type_size(instruction.modifiers.last().filter(|_| !instruction.has("async"))?)?;
+    let bits = 8 * instruction.modifiers.iter().copied().find_map(type_size).filter(|_| !instruction.has("async"))?;
     let lanes = if let Operand::Vector(values) = value { values.len() } else { 1 };
     emit!(site, "\n\t.reg .b{bits} %d4r_old<{lanes}>;\n\tatom");
     site.out.extend(instruction.modifiers.iter().filter(|word| !is_hint(word)).flat_map(|word| [".", word]));

@@ -36,7 +36,7 @@ type Line<'a> = Option<(usize, Instruction<'a>)>;
 impl Roundings {
     pub fn find(text: &str) -> Result<Self, SyntaxError> {
         let (mut found, mut statements) = (Self::default(), Statements::new(text));
-        let (mut spans, mut has_sum) = (Vec::<Option<Range<usize>>>::new(), false);
+        let (mut spans, mut has_sum, mut header) = (Vec::<Option<Range<usize>>>::new(), false, "");
         if !text.contains(".rz.") {
             return Ok(found);
         }
@@ -47,11 +47,12 @@ impl Roundings {
                     has_sum |= name == "add" && source.contains(".rz");
                     spans.push(Some(statement.span));
                 }
+                Kind::Function(function) if function.has_body => header = source,
                 Kind::Structure if statement.depth == 1 && source == "}" => {
                     let spans = std::mem::take(&mut spans).into_iter();
                     if std::mem::take(&mut has_sum) {
                         let line = |span: Range<usize>| Some((span.start, Instruction::parse(&text[span])?));
-                        found.add_function(&Vec::from_iter(spans.map(|span| span.and_then(line))));
+                        found.add_function(header, &Vec::from_iter(spans.map(|span| span.and_then(line))));
                     }
                 }
                 Kind::Structure if source.starts_with('.') => {}
@@ -66,8 +67,10 @@ impl Roundings {
         self.0.get(&offset).copied()
     }
 
-    fn add_function(&mut self, lines: &[Line<'_>]) {
+    fn add_function<'a>(&mut self, header: &'a str, lines: &[Line<'a>]) {
         let mut registers = Registers::default();
+        // The caller writes a parameter.
+        Lexer::new(header).for_each(|name| registers.uses.entry(name).or_default().writes += 1);
         lines.iter().flatten().for_each(|(_, instruction)| registers.count(instruction));
         for (line, next) in lines.iter().zip(&lines[1..]) {
             let Some((offset, instruction)) = line else {

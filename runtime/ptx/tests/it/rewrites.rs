@@ -233,3 +233,33 @@ fn operands_that_zluda_cannot_read_become_ones_that_it_can() {
     let result = rewrite(&text, &Options::ZLUDA).unwrap();
     assert!(!result.text.contains("pragma") && result.findings.is_empty());
 }
+
+#[test]
+fn a_parameter_that_is_only_sometimes_a_half_is_no_rounding() {
+    let body = "@p bra L; mov.f32 size, 0.5; L: copysign.f32 h, x, size; add.rz.f32 s, x, h; cvt.rzi.f32.f32 x, s;";
+    let text = format!("{HEADER} .func f(.reg .f32 x, .reg .f32 size) {{ {body} }}");
+    assert_eq!(rewrite(&text, &UNBOUNDED).unwrap().changes, 0);
+}
+
+#[test]
+fn spare_coordinates_and_the_order_of_modifiers_change_nothing() {
+    for (odd, usual, rest) in [
+        ("tex.v4.2d.f32.s32", "tex.2d.v4.f32.s32", "{a, b, c, d}, [t, {x, y, z, w}]"),
+        ("tex.2d.level.v4.f32.s32", "tex.level.2d.v4.f32.s32", "{a, b, c, d}, [t, {x, y, z, w}], l"),
+        ("tex.2d.f32.f32.v4", "tex.2d.v4.f32.f32", "{a, b, c, d}, [t, {x, y, z, w}]"),
+        ("tld4.2d.b.v4.f32.f32", "tld4.b.2d.v4.f32.f32", "{a, b, c, d}, [t, {x, y, z, w}]"),
+        ("sust.p.2d.zero.b32", "sust.p.2d.b32.zero", "[t, {x, y, z, w}], {a}"),
+        ("tanh.f16x2.approx", "tanh.approx.f16x2", "a, a"),
+    ] {
+        let expected = rewritten(&format!("{usual} {};", rest.replace(", z, w", "")), UNBOUNDED);
+        assert_eq!(rewritten(&format!("{odd} {rest};"), UNBOUNDED), expected);
+    }
+    assert!(rewritten("tex.1d.v4.f32.f32 {a, b, c, d}, [t, {x, y, z, w}];", UNBOUNDED).contains(" {x}];"));
+    let reduction = rewrite(&kernel("red.global.v2.f32.add [a], {x, y};"), &UNBOUNDED).unwrap();
+    assert!(reduction.findings.is_empty() && reduction.text.contains(".reg .b32 %d4r_old<2>;"));
+}
+
+#[test]
+fn a_byte_order_mark_is_no_part_of_a_module() {
+    assert_eq!(d4r_ptx::image::unpack(format!("\u{FEFF}{HEADER}").as_bytes()).unwrap(), HEADER);
+}
