@@ -133,3 +133,21 @@ pub(super) fn truncate(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Op
     ptx!(site, "cvt.rzi#~.#2.f32 #0, #1;", d, sum, to);
     Some(())
 }
+
+/// In place of a conversion between f32 and halves that would keep a module strict after its roundings have gone.
+pub(super) fn convert(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Option<()> {
+    use Operand::Plain;
+    match (&instruction.modifiers[..], &instruction.operands[..]) {
+        _ if !site.only_flushes() => return None,
+        ([.., "f16"], [Plain(d), Plain(a)]) => ptx!(site, "cvt.ftz.f32.f16 #0, #1;", d, a),
+        ([.., "f16", _], [Plain(d), Plain(a)]) => site.narrow(d, a),
+        ([.., "f16x2", _], [Plain(d), Plain(high), Plain(low)]) => {
+            ptx!(site, ".reg .b16 %_low, %_high;");
+            site.narrow("%d4r_low", low);
+            site.narrow("%d4r_high", high);
+            ptx!(site, "mov.b32 #0, {%_low, %_high};", d);
+        }
+        _ => return None,
+    }
+    Some(())
+}

@@ -139,6 +139,7 @@ impl Pass<'_> {
             Some(Step::Sum { is_swapped: false }) => Some(arithmetic::add_half::<1>),
             Some(Step::Sum { is_swapped: true }) => Some(arithmetic::add_half::<2>),
             Some(Step::Truncation) => Some(arithmetic::truncate),
+            Some(Step::Conversion) => Some(arithmetic::convert),
             None => rule,
         };
         let is_awkward = operands::are_awkward(source, &mut self.site);

@@ -1,5 +1,8 @@
 //! Finds where a module rounds half away from zero as nvcc's `roundf` does: an `add.rz` of x and a half with x's sign,
 //! directly followed by `cvt.rzi`. That one rounding mode would make ZLUDA compile the whole module strictly.
+//!
+//! So would the module's own conversions between f32 and halves, which nvcc writes without `.ftz` even amid `.ftz`
+//! arithmetic. Where there is a rounding to rewrite, they are found too.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -15,9 +18,11 @@ pub(super) enum Step {
     Sum { is_swapped: bool },
     /// The `cvt.rzi`.
     Truncation,
+    /// A conversion between f32 and halves, whose result is the same whether or not f32's subnormals are flushed.
+    Conversion,
 }
 
-/// The two steps of each rounding, by their offsets.
+/// The two steps of each rounding, and the conversions, by their offsets.
 #[derive(Default)]
 pub(super) struct Roundings(HashMap<usize, Step>);
 
@@ -37,6 +42,7 @@ impl Roundings {
     pub fn find(text: &str) -> Result<Self, SyntaxError> {
         let (mut found, mut statements) = (Self::default(), Statements::new(text));
         let (mut spans, mut has_sum, mut header) = (Vec::<Option<Range<usize>>>::new(), false, "");
+        let mut conversions = Vec::new();
         if !text.contains(".rz.") {
             return Ok(found);
         }
@@ -45,6 +51,7 @@ impl Roundings {
             match statement.kind {
                 Kind::Instruction(name) => {
                     has_sum |= name == "add" && source.contains(".rz");
+                    conversions.extend((name == "cvt" && converts_halves(source)).then_some(statement.span.start));
                     spans.push(Some(statement.span));
                 }
                 Kind::Function(function) if function.has_body => header = source,
@@ -58,6 +65,9 @@ impl Roundings {
                 Kind::Structure if source.starts_with('.') => {}
                 _ => spans.push(None),
             }
+        }
+        if !found.0.is_empty() {
+            found.0.extend(conversions.into_iter().map(|offset| (offset, Step::Conversion)));
         }
         Ok(found)
     }
@@ -85,6 +95,12 @@ impl Roundings {
             registers.follow(instruction);
         }
     }
+}
+
+fn converts_halves(cvt: &str) -> bool {
+    Instruction::parse(cvt).is_some_and(|cvt| {
+        matches!(cvt.modifiers[..], ["f32", "f16"] | ["rn", "f16" | "f16x2", "f32"] | ["rn", "ftz", "f16", "f32"])
+    })
 }
 
 #[derive(Default)]

@@ -52,10 +52,15 @@ impl Site<'_> {
         self.options.amd && self.modes.current().flushes
     }
 
+    /// Whether the function flushes f32's subnormals, and a step that keeps them would make the module strict.
+    pub fn only_flushes(&mut self) -> bool {
+        self.flushes() && !self.modes.current().is_strict
+    }
+
     /// Rounds an f32 to f16. For the direct conversion ZLUDA keeps subnormals, and so would leave a flushing mode. For
     /// the way through f64 it does not, the result is the same, and LLVM folds the two steps into one instruction.
     pub fn narrow(&mut self, half: &str, float: &str) {
-        if self.flushes() && !self.modes.current().is_strict {
+        if self.only_flushes() {
             ptx!(
                 self,
                 "{ .reg .f64 %_wide;

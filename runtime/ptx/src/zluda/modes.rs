@@ -57,6 +57,11 @@ impl Needs {
         })
     }
 
+    /// Only those for halves and f64.
+    pub fn beyond_f32(self) -> Self {
+        Self(self.0 >> OTHER << OTHER)
+    }
+
     /// Whether no one mode meets them all.
     pub fn clash(self) -> bool {
         let fields = [SUBNORMALS, ROUNDING, SUBNORMALS << OTHER, ROUNDING << OTHER];

@@ -59,7 +59,8 @@ impl<'a> Survey<'a> {
         Self::read(Pass { text, wants_flaws: true, ..Pass::default() }, |_| false)
     }
 
-    /// Only the calls and the modes, which is faster. Instructions at the offsets that `is_leaving` accepts add nothing.
+    /// Only the calls and the modes, which is faster. Instructions at the offsets that `is_leaving` accepts ask
+    /// nothing of f32's mode.
     pub fn of_modes(text: &'a str, is_leaving: impl Fn(usize) -> bool) -> Result<Self, SyntaxError> {
         Self::read(Pass { text, ..Pass::default() }, is_leaving)
     }
@@ -198,9 +199,7 @@ impl<'a> Pass<'a> {
 
         let Self { survey: Survey { symbols, places, .. }, scopes, offset, .. } = self;
         let (symbol, mut missing) = (&mut symbols[current], None);
-        if !is_leaving {
-            symbol.needs = symbol.needs | needs;
-        }
+        symbol.needs = symbol.needs | if is_leaving { needs.beyond_f32() } else { needs };
         if !self.wants_flaws && head.name != "call" {
             return;
         }

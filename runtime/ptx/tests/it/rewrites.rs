@@ -263,3 +263,20 @@ fn spare_coordinates_and_the_order_of_modifiers_change_nothing() {
 fn a_byte_order_mark_is_no_part_of_a_module() {
     assert_eq!(d4r_ptx::image::unpack(format!("\u{FEFF}{HEADER}").as_bytes()).unwrap(), HEADER);
 }
+
+#[test]
+fn conversions_of_halves_leave_the_strict_mode_with_the_roundings() {
+    const ROUND: &str = "copysign.f32 h, x, 0f3F000000; add.rz.ftz.f32 s, x, h; cvt.rzi.f32.f32 x, s;";
+    const CONVERT: &str = "cvt.f32.f16 a, b; @p cvt.rn.f16.f32 b, a; cvt.rn.f16x2.f32 c, a, c;";
+    for (rest, is_changed, is_strict) in [
+        (format!("mul.ftz.f32 x, x, x; {ROUND}"), true, false),
+        (format!("mul.f32 x, x, x; {ROUND}"), false, false),
+        (format!("mul.ftz.f32 x, x, x; add.f32 x, x, x; {ROUND}"), false, true),
+        (format!("mul.ftz.f32 x, x, x; add.ftz.f16 b, b, b; {ROUND}"), false, true),
+        ("mul.ftz.f32 x, x, x;".into(), false, true),
+    ] {
+        let text = rewritten(&format!("{CONVERT} {rest}"), UNBOUNDED);
+        let found = (!text.contains(CONVERT), d4r_ptx::check(&text).unwrap().is_strict());
+        assert_eq!(found, (is_changed, is_strict), "{rest}");
+    }
+}

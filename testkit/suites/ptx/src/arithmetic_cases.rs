@@ -58,7 +58,20 @@ fn roundings() -> Vec<Case> {
             Lane::Float(0.0),
         )
     };
-    forms.map(case).into()
+    let conversion = |(form, body, inputs, lane): (&str, &str, _, _)| {
+        let rounding = "add.rz.ftz.f32 %r3, %r0, %r3; cvt.rzi.f32.f32 %r3, %r3; mul.ftz.f32 %r3, %r3, %r3;";
+        let body = format!("{} {rounding} {body}", BY_BITS.replace("%r1", "%r3"));
+        Case::new(format!("{form} beside a rounding"), body, inputs, lane)
+    };
+    let narrowing = "cvt.rn.f16x2.f32 %o0, %r0, %r1;
+        cvt.rn.f16.f32 %h0, %r0; cvt.rn.ftz.f16.f32 %h1, %r1; mov.b32 %o1, {%h0, %h1};";
+    let widening = "mov.b32 {%h0, %h1}, %r0; cvt.f32.f16 %o0, %h0; cvt.f32.f16 %o1, %h1;";
+    let conversions = [
+        ("cvt to halves", narrowing, Inputs::Floats, Lane::Half(0.0)),
+        ("cvt of any bits to halves", narrowing, Inputs::Bits, Lane::Half(0.0)),
+        ("cvt from halves", widening, Inputs::EveryHalf, Lane::Float(0.0)),
+    ];
+    forms.map(case).into_iter().chain(conversions.map(conversion)).collect()
 }
 
 fn logic() -> Vec<Case> {
