@@ -25,6 +25,8 @@ pub struct Way {
     /// The files that the first passage follows, if those are not the pin's.
     start: Option<TreeView>,
     passages: VecDeque<Passage<TreeView>>,
+    /// Each passage that says that it reverts a commit before it, and that commit, by their marks.
+    reverts: Vec<(usize, usize)>,
 }
 
 impl Way {
@@ -72,19 +74,31 @@ impl Way {
         }
         for (id, commit) in &log.commits {
             others.remove(id);
-            let mut branch = Vec::new();
+            let (mut branch, earlier) = (Vec::new(), way.labels.len());
+            let mut reverted = way.reverted_by(commit, earlier);
             for (id, side) in take_ancestors(&mut others, commit.parents.get(1..).unwrap_or_default()) {
                 if let [parent] = side.parents[..]
                     && let Ok(parent) = log.store.commit(parent)
                 {
                     let passage = Passage { mark: way.labels.len(), files: files(&side)?, branch: Vec::new() };
                     way.labels.push(Label::of(id, &side));
+                    reverted.extend(way.reverted_by(&side, earlier));
                     branch.push((files(&parent)?, passage));
                 }
             }
+            let mark = way.labels.len();
+            way.reverts.extend(reverted.into_iter().map(|reverted| (mark, reverted)));
             way.add(Label::of(*id, commit), files(commit)?).branch = branch;
         }
         Ok(way)
+    }
+
+    /// Those of the first `count` marks that a commit names, in the words of `git revert`.
+    fn reverted_by(&self, commit: &Commit, count: usize) -> Vec<usize> {
+        let named = commit.message.lines().filter_map(|line| line.strip_prefix("This reverts commit "));
+        let ids =
+            named.filter_map(|rest| rest.split(|c: char| !c.is_ascii_hexdigit()).next().filter(|id| id.len() >= 7));
+        ids.filter_map(|id| self.labels[..count].iter().position(|label| label.id.starts_with(id))).collect()
     }
 
     /// Adds a revision at the end.
@@ -138,6 +152,7 @@ impl Walk {
                 named.into_iter().for_each(|mark| course.expect_backport(index, mark));
             }
         }
+        way.reverts.iter().for_each(|&(mark, reverted)| course.expect_revert(mark, reverted));
         Self { course, way }
     }
 

@@ -60,6 +60,34 @@ fn a_backport_that_was_adapted_to_the_pin_is_known_by_its_header() {
 }
 
 #[test]
+fn a_backport_with_a_line_of_its_own_is_not_dropped() {
+    let sandbox = Sandbox::with_stack();
+    let header = format!("Fix it\n\nUpstream-Status: Backport [{}]\n\n", fifth(&sandbox, "fixed"));
+    let hunk = "--- a/a.txt\n+++ b/a.txt\n@@ -4,3 +4,4 @@\n a4\n-a5\n+fixed\n+ours\n a6\n";
+    sandbox.write("p/patches/up/0001-a.patch", header + hunk);
+    sandbox.forge("bump").exits(1).says(&["0001-a.patch conflicts"]);
+}
+
+#[test]
+fn a_union_does_not_pass_a_removal_off_as_adopted() {
+    let sandbox = Sandbox::with_stack();
+    sandbox.write("p/patches/up/0001-a.patch", "--- a/a.txt\n+++ b/a.txt\n@@ -4,3 +4,2 @@\n a4\n-a5\n a6\n");
+    sandbox.commit("up", &[(".gitattributes", "a.txt merge=union\n")]);
+    fifth(&sandbox, "theirs");
+    sandbox.forge("bump").exits(1).says(&["0001-a.patch conflicts"]);
+}
+
+#[test]
+fn a_revert_that_names_its_commit_is_seen_in_a_file_that_the_lines_moved_to() {
+    let sandbox = Sandbox::with_stack();
+    let taken = fifth(&sandbox, "five");
+    sandbox.commit("up", &[("a.txt", &lines("a").replace("a4\na5\na6\n", "")), ("part.txt", "a4\nfive\na6\n")]);
+    sandbox.sh("up", &format!("sed -i s/five/a5/ part.txt; git commit -qam Back -m 'This reverts commit {taken}.'"));
+    sandbox.forge("audit").exits(1).prints(&["To keep or to drop"]);
+    sandbox.forge("bump").exits(1).says(&["and then reverted", "Back"]);
+}
+
+#[test]
 fn a_revert_is_put_to_the_user() {
     let sandbox = Sandbox::with_stack();
     let (taken, undone) = (fifth(&sandbox, "five"), fifth(&sandbox, "a5"));

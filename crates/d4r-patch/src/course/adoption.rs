@@ -53,6 +53,11 @@ impl<R: Revision> Course<R> {
         self.adoptions[patch].is_some_and(|adoption| adoption.undone.is_none())
     }
 
+    /// Whether the commit `mark` says that it reverts the one that took the patch.
+    pub(super) fn is_reverted_by(&self, patch: usize, mark: usize) -> bool {
+        self.adoptions[patch].is_some_and(|adoption| self.reverts.contains(&(mark, adoption.taken)))
+    }
+
     pub(super) fn take(&mut self, patch: usize, mark: usize) {
         if !self.is_taken(patch) {
             self.adoptions[patch] = Some(Adoption { taken: mark, undone: None, trimmed: None });
@@ -62,7 +67,7 @@ impl<R: Revision> Course<R> {
         }
     }
 
-    /// The backports of the commit `mark`, but for those with a hunk of their own that `tree` lacks.
+    /// The backports of the commit `mark`, but for those with lines of their own that `tree` lacks.
     pub(super) fn backported(&self, mark: usize, tree: &dyn Tree) -> io::Result<Vec<usize>> {
         let mut patches = Vec::new();
         'patches: for &patch in self.backports.get(&mark).into_iter().flatten() {
@@ -70,9 +75,7 @@ impl<R: Revision> Course<R> {
                 let (base, theirs) = (text(&edit.before), text(&edit.after));
                 let is_missing = match tree.read(located(&self.files.moves, edit.path()))? {
                     Some(_) if edit.after.is_none() => true,
-                    Some(ours) => {
-                        evidence::missing(&lines::diff(base, theirs)?, [base, &ours.content, theirs])?.contains(&true)
-                    }
+                    Some(ours) => evidence::goes_further([base, &ours.content, theirs])?,
                     None => edit.before.is_none(),
                 };
                 if is_missing {
@@ -112,7 +115,9 @@ impl<R: Revision> Course<R> {
                 Loss { removed, ..whole(true, then.is_none()) }
             }
             (None, ..) => Loss::default(),
-            (Some((_, base)), Some((_, theirs)), Some(now), Some(then)) => {
+            (Some((_, base)), Some((_, theirs)), Some(now), then) => {
+                // A deleted file may come back as it was before the patch.
+                let then = then.unwrap_or_else(|| theirs.clone());
                 if now.mode == base.mode && base.mode != theirs.mode && then.mode != now.mode {
                     whole(true, false)
                 } else if is_binary(&base.content) || is_binary(&theirs.content) || !base.mode.is_regular() {
@@ -128,6 +133,18 @@ impl<R: Revision> Course<R> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// Whether the commit after `prior` takes out hunks of an edit that its carried form lacks, as upstream had them.
+    pub(super) fn is_owed_again(&self, (patch, index): Place, prior: &Prior<R>) -> io::Result<bool> {
+        let (edit, slot) = (&self.stack.patches[patch][index], &self.slots[patch][index]);
+        let is_partial = match (&edit.before, &edit.after, &slot.carried) {
+            (Some((_, base)), Some((_, theirs)), Some([old, new])) => {
+                base.len() + new.len() != theirs.len() + old.len()
+            }
+            _ => false,
+        };
+        Ok((slot.was_upstream || is_partial) && self.loss(&edit.edit(), prior)?.is_some_and(|loss| loss.newly > 0))
     }
 
     /// How many hunks an adopted patch has. What it does to a whole file counts as one.
@@ -154,6 +171,7 @@ impl<R: Revision> Course<R> {
             }
             let needs = &self.ties.of(&self.stack.patches, (patch, index))?.needs;
             is_undone |= needs.iter().any(|it| self.adoptions[it.0].is_some_and(|it| it.undone.is_some()));
+            is_undone |= self.is_reverted_by(patch, prior.mark);
             let Some(mut loss) = self.loss(&edit, prior)? else { continue };
             if let Some(line) = loss.removed.as_ref().filter(|_| loss.newly > 0) {
                 let written = written.as_ref().map_err(|error| io::Error::other(error.to_string()))?;

@@ -137,7 +137,11 @@ impl<R: Revision> Course<R> {
                     (true, text) => Some(text),
                     (false, text) => draft.replace(text).and(None),
                 },
-                None if driver == Driver::Union => Some(lines::xdiff(form, Style::Union)?.1),
+                None if driver == Driver::Union => {
+                    // A union cannot remove lines, so a patch that does would seem to be upstream.
+                    let removes = lines::diff(form[0], form[2])?.iter().any(|it| it.new.is_empty());
+                    Some(lines::xdiff(form, Style::Union)?.1).filter(|text| text != ours || !removes)
+                }
                 None => lines::merge_moved(form)?.map_or_else(|| reformat::merge(form), |text| Ok(Some(text)))?,
             };
             if let Some(text) = merged

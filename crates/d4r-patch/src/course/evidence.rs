@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::io;
 
+use bstr::ByteSlice;
+
 use crate::lines::{self, Stretch, essence, places, touching};
 
 /// Whether the commit that turned `prior` into `ours` made each of the changes from the base to `theirs`, in its place.
@@ -32,7 +34,27 @@ pub(super) fn missing(own: &[Stretch], texts @ [base, ours, _]: [&[u8]; 3]) -> i
     Ok(own.iter().map(|stretch| is_missing(stretch, touching(&upstream, &stretch.old), texts)).collect())
 }
 
-/// The same for one stretch, given those of upstream's that touch it.
+/// Whether `theirs` has a hunk that `ours` lacks, or one with all of upstream's lines in that place and more.
+pub(super) fn goes_further(texts @ [base, ours, theirs]: [&[u8]; 3]) -> io::Result<bool> {
+    let upstream = lines::diff(base, ours)?;
+    Ok(lines::diff(base, theirs)?.iter().any(|stretch| {
+        let (near, added) = (touching(&upstream, &stretch.old), &theirs[stretch.new.clone()]);
+        let is_in = |text: &[u8], line: &[u8]| places(text, line).next().is_some();
+        let is_part = |it: &Stretch| {
+            !it.new.is_empty() && ours[it.new.clone()].lines_with_terminator().all(|line| is_in(added, line))
+        };
+        is_missing(stretch, near, texts)
+            || (matches!(near, [only] if only.old == stretch.old && is_part(only))
+                && added.lines_with_terminator().any(|line| has_words(line) && !is_in(ours, line)))
+    }))
+}
+
+/// A brace or a blank line turns up by chance.
+fn has_words(lines: &[u8]) -> bool {
+    lines.iter().any(u8::is_ascii_alphanumeric)
+}
+
+/// Whether `ours` is as the base at one stretch, given those of upstream's that touch it.
 fn is_missing(stretch: &Stretch, near: &[Stretch], [base, ours, theirs]: [&[u8]; 3]) -> bool {
     let (removed, added) = (&base[stretch.old.clone()], &theirs[stretch.new.clone()]);
     let is_rewritten = |it: &Stretch| match removed.is_empty() {
@@ -99,8 +121,7 @@ pub(super) fn loss(texts @ [base, ours, theirs]: [&[u8]; 3], prior: &[u8]) -> io
     let removed = commit.iter().flat_map(|stretch| prior[stretch.old.clone()].split_inclusive(|byte| *byte == b'\n'));
     let added = newly.iter().map(|stretch| &theirs[stretch.new.clone()]);
     let ours_removed = lines::longest(added).filter(|line| places(prior, line).next().is_some());
-    // A brace or a blank line comes back by chance.
-    let is_restored = newly.iter().any(|stretch| base[stretch.old.clone()].iter().any(u8::is_ascii_alphanumeric));
+    let is_restored = newly.iter().any(|stretch| has_words(&base[stretch.old.clone()]));
     Ok(Loss {
         unmade: count,
         newly: newly.len(),

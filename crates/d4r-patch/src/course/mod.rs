@@ -92,6 +92,8 @@ pub struct Course<R> {
     adoptions: Vec<Option<Adoption>>,
     /// For a commit's mark, the patches that say that they are its backports.
     backports: HashMap<usize, Vec<usize>>,
+    /// Each commit that says that it reverts another, and that other, by their marks.
+    reverts: BTreeSet<(usize, usize)>,
     /// Patches that were found in one piece with an earlier one, where there is no commit to name.
     absorbed: BTreeSet<usize>,
 }
@@ -117,6 +119,7 @@ impl<R: Revision> Course<R> {
             verdicts: vec![Verdict::Clean; slots.len()],
             adoptions: vec![None; slots.len()],
             backports: HashMap::new(),
+            reverts: BTreeSet::new(),
             absorbed: BTreeSet::new(),
             slots,
             stack,
@@ -129,6 +132,11 @@ impl<R: Revision> Course<R> {
     /// Says that a patch is a backport of the commit `mark`, in whatever form.
     pub fn expect_backport(&mut self, patch: usize, mark: usize) {
         self.backports.entry(mark).or_default().push(patch);
+    }
+
+    /// Says that the commit `mark` reverts the commit `reverted`, wherever its lines have gone since.
+    pub fn expect_revert(&mut self, mark: usize, reverted: usize) {
+        self.reverts.insert((mark, reverted));
     }
 
     /// Each patch's verdict. A conflict has only its path and cause; [`Self::conflicts`] has the rest.
@@ -200,6 +208,8 @@ impl<R: Revision> Course<R> {
         let backported = self.backported(mark, &self.files.revision)?;
         backported.iter().for_each(|patch| self.take(*patch, mark));
         stale.extend(from_branch.keys().chain(&backported).flat_map(|patch| self.places(*patch)));
+        let reverted = (0..self.slots.len()).filter(|patch| self.is_reverted_by(*patch, mark));
+        stale.extend(reverted.flat_map(|patch| self.places(patch)));
         for (patch, files) in from_branch {
             // The branch itself, or the merge, may have taken it out again.
             let edits = Vec::from_iter(0..self.slots[patch].len());
@@ -350,6 +360,9 @@ impl<R: Revision> Course<R> {
         prior: Option<&Prior<R>>,
         remembers: bool,
     ) -> io::Result<bool> {
+        if prior.map_or(Ok(false), |prior| self.is_owed_again(place, prior))? {
+            (self.slots[patch][edit].carried, self.slots[patch][edit].was_upstream) = (None, false);
+        }
         let below = Below { course: self, patch };
         if self.is_large_and_apart(place, &below)? {
             self.slots[patch][edit].is_touched = !self.files.is_untouched(&self.slots[patch][edit].origins[0]);

@@ -101,6 +101,27 @@ fn a_revert_of_a_part_or_after_a_rework_is_named() {
 }
 
 #[test]
+fn a_file_that_comes_back_without_the_change_has_undone_it() {
+    let states = ["f=abcde", "f=abXde"];
+    assert_course(&states, &["f=abXde", "", "f=abcde"], &[Undone(3)], "f=abXde");
+    assert_course(&states, &["f=abXde", "", "f=abXde"], &[Taken(1)], "f=abXde");
+    assert_course(&states, &["f=abXde", "f=abYde", "", "f=abYde"], &[Taken(1)], "f=abYde");
+}
+
+#[test]
+fn a_part_that_upstream_took_and_took_out_again_is_not_lost() {
+    let states = ["f=abcde g=z", "f=abXde g=Z"];
+    assert_course(&states, &["f=abXde g=z", "h=abXde g=z", "h=abcde g=z"], &[Kept], "h=abXde g=Z");
+    // Beside a line that has changed meanwhile, whether or not upstream then takes the rest.
+    let (states, commits) =
+        (["f=abcde g=z", "f=abXcde g=Z"], ["f=abXcde g=z", "f=aBXcde g=z", "f=aBcde g=z", "f=aBcde g=Z"]);
+    assert_course(&states, &commits[..3], &[Clashes(3)], commits[2]);
+    assert_course(&states, &commits, &[Clashes(3)], commits[3]);
+    let commits = ["f=abXcdefg", "f=aBXcdefg", "f=aBcdefg"];
+    assert_course(&["f=abcdefg", "f=abXcdefG"], &commits, &[Clashes(3)], commits[2]);
+}
+
+#[test]
 fn lines_that_move_to_another_file_are_not_undone() {
     assert_course(&["f=abcde", "f=abcXde"], &["f=abcXde", "f=abcde g=vX"], &[Taken(1)], "f=abcde g=vX");
 }
