@@ -8,7 +8,8 @@ use bstr::ByteSlice;
 use crate::lines::{self, Stretch, essence, places, touching};
 
 /// Whether the commit that turned `prior` into `ours` made each of the changes from the base to `theirs`, in its place.
-/// This sees an adoption whose neighbouring lines differ from the pin's, which a merge takes for a conflict.
+/// This sees an adoption whose neighbouring lines differ from the pin's, or change with it, which a merge takes for a
+/// conflict.
 pub(super) fn is_made([base, ours, theirs]: [&[u8]; 3], prior: &dyn Fn() -> io::Result<Vec<u8>>) -> io::Result<bool> {
     let own = lines::diff(base, theirs)?;
     let has = |text: &[u8], lines: &[u8]| lines::longest([lines]).is_none_or(|it| places(text, it).next().is_some());
@@ -16,16 +17,33 @@ pub(super) fn is_made([base, ours, theirs]: [&[u8]; 3], prior: &dyn Fn() -> io::
         return Ok(false);
     }
     let prior = prior()?;
-    let made: HashSet<_> = lines::diff(&prior, ours)?.iter().map(|stretch| essence(&prior, ours, stretch)).collect();
-    if !own.iter().all(|stretch| made.contains(&essence(base, theirs, stretch))) {
+    let commit = lines::diff(&prior, ours)?;
+    let made: HashSet<_> = commit.iter().map(|stretch| essence(&prior, ours, stretch)).collect();
+    let (alone, others): (Vec<_>, Vec<_>) = own.iter().partition(|it| made.contains(&essence(base, theirs, it)));
+    let is_written = |added: &[u8]| commit.iter().any(|it| places(&ours[it.new.clone()], added).next().is_some());
+    if !others.iter().map(|stretch| &theirs[stretch.new.clone()]).all(|added| has_words(added) && is_written(added)) {
         return Ok(false);
     }
     let upstream = lines::diff(base, ours)?;
+    // Within a larger change, only an unchanged line right above or below shows that these lines are ours.
+    let is_within = |stretch: &Stretch| {
+        touching(&upstream, &stretch.old).iter().any(|Stretch { old, new }| {
+            let (text, added) = (&ours[new.clone()], &theirs[stretch.new.clone()]);
+            let is_anchored = |at: usize| {
+                *old == stretch.old
+                    || (old.start == stretch.old.start && at == 0)
+                    || (old.end == stretch.old.end && at + added.len() == text.len())
+            };
+            old.start <= stretch.old.start && stretch.old.end <= old.end && places(text, added).any(is_anchored)
+        })
+    };
     let is_in_place = |stretch: &Stretch| match touching(&upstream, &stretch.old) {
         [] => false,
         near => has(&ours[near[0].new.start..near[near.len() - 1].new.end], &theirs[stretch.new.clone()]),
     };
-    Ok(own.iter().all(is_in_place) && !missing(&own, [base, ours, theirs])?.contains(&true))
+    Ok(alone.into_iter().all(is_in_place)
+        && others.into_iter().all(is_within)
+        && !missing(&own, [base, ours, theirs])?.contains(&true))
 }
 
 /// For each of our `own` stretches, whether `ours` is as the base there: neither changed so, nor in another way.

@@ -4,8 +4,30 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io;
 use std::sync::Arc;
 
+use crate::edit::is_binary;
 use crate::stack::Stored;
-use crate::{File, Moves, Revision, Stack, TreePath, renames};
+use crate::{File, Mode, Moves, Revision, Stack, Tree, TreePath, reformat, renames};
+
+/// A tree whose files are read through a function.
+struct InForm<'a>(&'a dyn Tree, fn(File) -> File);
+
+impl Tree for InForm<'_> {
+    fn mode(&self, path: &[u8]) -> Option<Mode> {
+        self.0.mode(path)
+    }
+
+    fn read(&self, path: &[u8]) -> io::Result<Option<File>> {
+        Ok(self.0.read(path)?.map(self.1))
+    }
+
+    fn files_under(&self, folder: &[u8]) -> Vec<TreePath> {
+        self.0.files_under(folder)
+    }
+}
+
+fn without_layout(file: File) -> File {
+    if is_binary(&file.content) { file } else { File::new(file.mode, reformat::bare(&file.content)) }
+}
 
 pub(super) struct Whereabouts<R> {
     pin: R,
@@ -79,7 +101,8 @@ impl<R: Revision> Whereabouts<R> {
                 None => drop(moves.insert(from.clone(), to.clone())),
             }
         }
-        if gone.values().any(|(_, names)| !names.is_empty()) {
+        let has_lost = gone.values().any(|(_, names)| !names.is_empty());
+        if has_lost {
             // A successor may have come some revisions before the file went.
             earlier = self.pin.clone();
         }
@@ -88,7 +111,10 @@ impl<R: Revision> Whereabouts<R> {
             names.retain(|name| !is_back(name));
             !names.is_empty()
         });
-        self.find_lost(&earlier, &mut moves)?;
+        self.find_lost(&earlier, &mut moves, |file| file)?;
+        if has_lost {
+            self.find_lost(&earlier, &mut moves, without_layout)?;
+        }
         let moved = moves.keys().chain(self.moves.keys()).filter(|from| moves.get(*from) != self.moves.get(*from));
         let moved: Vec<TreePath> = moved.cloned().collect();
         if !moved.is_empty() {
@@ -99,8 +125,8 @@ impl<R: Revision> Whereabouts<R> {
         Ok(changed)
     }
 
-    /// Looks for the lost files among those that are new since `earlier`.
-    fn find_lost(&mut self, earlier: &R, moves: &mut Moves) -> io::Result<()> {
+    /// Looks for the lost files among those that are new since `earlier`, comparing all in this `form`.
+    fn find_lost(&mut self, earlier: &R, moves: &mut Moves, form: fn(File) -> File) -> io::Result<()> {
         let mut added = if self.lost.is_empty() { Vec::new() } else { self.revision.additions(earlier)? };
         let taken: HashSet<&TreePath> = moves.values().collect();
         added.retain(|path| !taken.contains(path));
@@ -109,8 +135,9 @@ impl<R: Revision> Whereabouts<R> {
         }
         let mut rivals = earlier.additions(&self.revision)?;
         rivals.retain(|path| !self.watched.contains(path));
-        let lost: Vec<_> = self.lost.iter().map(|(path, (file, _))| (path.clone(), file.file())).collect();
-        let successors = renames::successors(&lost, (&added, &self.revision), (&rivals, earlier))?;
+        let lost: Vec<_> = self.lost.iter().map(|(path, (file, _))| (path.clone(), form(file.file()))).collect();
+        let (now, then) = (InForm(&self.revision, form), InForm(earlier, form));
+        let successors = renames::successors(&lost, (&added, &now), (&rivals, &then))?;
         for (last, to) in lost.iter().zip(successors).filter_map(|((last, _), to)| Some((last, to?))) {
             let (like, names) = self.lost.remove(last).expect("it was listed from there");
             let file = self.revision.read(to.as_bytes())?.map(|file| Stored::new(&file, Some(&like)));

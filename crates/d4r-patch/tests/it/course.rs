@@ -70,6 +70,26 @@ fn an_adoption_beside_changed_lines_is_seen() {
 }
 
 #[test]
+fn an_adoption_within_a_larger_change_is_seen() {
+    for (patched, taken) in [("f=abXde", "f=abXDe"), ("f=abXde", "f=aBXde"), ("f=abXcde", "f=abVXWcde")] {
+        assert_course(&["f=abcde", patched], &[taken, "f=aQRSe"], &[Taken(1)], "f=aQRSe");
+    }
+    // Our line stands elsewhere in the change; only some of our lines are there; it has no word.
+    for (patched, other) in
+        [("f=abXde", "f=abCXe"), ("f=abXde", "f=aXCDe"), ("f=abXYde", "f=abXDe"), ("f=ab}de", "f=ab}De")]
+    {
+        assert_course(&["f=abcde", patched], &[other], &[Clashes(1)], other);
+    }
+}
+
+#[test]
+fn a_file_is_followed_when_one_commit_renames_and_indents_it() {
+    let states = ["a\nb\nc\n", "a\nX\nc\n"].map(|text| tree(&[("f", text)]));
+    let carried = carry(&states, &[tree(&[("g", "  a\n  b\n  c\n")])]);
+    assert_eq!(carried, (vec![Kept], tree(&[("g", "  a\n  X\n  c\n")])));
+}
+
+#[test]
 fn a_squashed_run_is_taken_by_one_commit() {
     let states = ["f=abcdefg", "f=aXcdefg", "f=aYcdefg n=1", "f=aYcdeZg n=2", "f=aYcdeZg n=2 o=3"];
     let fates = [Taken(1), Taken(1), Taken(1), Kept];
