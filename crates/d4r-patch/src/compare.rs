@@ -1,5 +1,6 @@
 //! Changes compared with each other.
 
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 
@@ -24,18 +25,49 @@ pub fn weight(text: &[u8]) -> u64 {
     text.lines_with_terminator().map(of_line).fold(0, u64::wrapping_add)
 }
 
+/// The lines that are removed and those that are added, each sorted.
+type Essence<'a> = [Vec<&'a [u8]>; 2];
+
 /// What an edit does, wherever it does it: its kind, and the lines that it removes and adds.
-fn gist(edit @ Edit { before, after }: &Edit) -> io::Result<(String, [Vec<&[u8]>; 2])> {
+type Gist<'a> = (String, Essence<'a>);
+
+/// An edit's gist, and what each of its stretches adds.
+fn gist(edit @ Edit { before, after }: &Edit) -> io::Result<(Gist<'_>, Vec<&[u8]>)> {
     let (old, new) = (content(before), content(after));
     let modes = [before, after].map(|side| side.as_ref().map(|(_, file)| file.mode.bits()));
     let is_rename = edit.paths().next() != Some(edit.path());
     let kind = format!("{:?} {is_rename}", Some(modes).filter(|[old, new]| old != new));
-    let mut sides = [Vec::new(), Vec::new()];
+    let (mut sides, mut blocks) = ([Vec::new(), Vec::new()], Vec::new());
     for stretch in lines::diff(old, new)? {
+        blocks.push(&new[stretch.new.clone()]);
         sides.iter_mut().zip(lines::essence(old, new, &stretch)).for_each(|(side, lines)| side.extend(lines));
     }
     sides.iter_mut().for_each(|side| side.sort_unstable());
-    Ok((kind, sides))
+    Ok(((kind, sides), blocks))
+}
+
+/// The lines that each stretch adds and that stand only once in their file, so that no diff can cut them otherwise.
+/// Their key is the stretch's essence.
+fn orders(edits: &[Edit]) -> io::Result<HashMap<Essence<'_>, Vec<&[u8]>>> {
+    let mut orders = HashMap::new();
+    for Edit { before, after } in edits {
+        let (old, new, mut counts) = (content(before), content(after), HashMap::<&[u8], usize>::new());
+        new.lines_with_terminator().for_each(|line| *counts.entry(line).or_default() += 1);
+        for stretch in lines::diff(old, new)? {
+            let added = new[stretch.new.clone()].lines_with_terminator().filter(|line| counts[line] == 1);
+            orders.insert(lines::essence(old, new, &stretch), added.collect());
+        }
+    }
+    Ok(orders)
+}
+
+/// Whether a stretch adds the same lines as it did, in another order.
+fn is_reordered(old: &[Edit], new: &[Edit]) -> io::Result<bool> {
+    let (was, is) = (orders(old)?, orders(new)?);
+    Ok(was.iter().any(|(essence, was)| {
+        let places: HashMap<_, _> = is.get(essence).into_iter().flatten().zip(0usize..).collect();
+        !was.iter().filter_map(|line| places.get(line)).is_sorted()
+    }))
 }
 
 /// The edits as `git range-diff` compares them: with no line number and no blob id.
@@ -52,7 +84,7 @@ fn outline(edits: &[Edit]) -> io::Result<Vec<u8>> {
         writeln!(text, " ## {}{remark} ##", edit.path())?;
         let (old, new, mut hunks) = (content(before), content(after), Vec::new());
         match is_binary(old) || is_binary(new) {
-            true => writeln!(hunks, " Binary file {:.8}", ObjectId::of_blob(new))?,
+            true => writeln!(hunks, " Binary file {:.8} to {:.8}", ObjectId::of_blob(old), ObjectId::of_blob(new))?,
             false => write_hunks(&mut hunks, old, new, 3).map_err(io::Error::other)?,
         }
         text.extend(without_numbers(&hunks));
@@ -70,9 +102,10 @@ pub fn difference(old: &[Edit], new: &[Edit]) -> io::Result<Option<String>> {
     let [was, is] = [old, new].map(|edits| {
         let mut gists = edits.iter().map(gist).collect::<io::Result<Vec<_>>>()?;
         gists.sort();
-        io::Result::Ok(gists)
+        io::Result::<(Vec<_>, Vec<_>)>::Ok(gists.into_iter().unzip())
     });
-    if was? == is? {
+    let (was, is) = (was?, is?);
+    if was.0 == is.0 && (was.1 == is.1 || !is_reordered(old, new)?) {
         return Ok(None);
     }
     let mut hunks = Vec::new();

@@ -94,6 +94,10 @@ fn exportable(project: &Project, source: &Source, series: &Series) -> Result<Sur
                 .hint(format!("run `d4r-forge prepare {name}`, and commit in {shown}"))
         );
     };
+    if root.join(".git").join(prepare::BUMP_FILE).exists() {
+        let hint = "`d4r-forge bump --continue` writes the patches itself; `--abort` gives up";
+        bail!(fail(format!("{shown} holds an unfinished bump")).hint(hint));
+    }
     let work = survey.uncommitted()?;
     if !work.is_empty() {
         let failure = fail(format!("{shown} has uncommitted work"))

@@ -95,7 +95,7 @@ fn a_revert_is_put_to_the_user() {
     sandbox.forge("audit").exits(1).prints(&["To keep or to drop", &commits[0], &commits[1]]);
     for (answer, is_kept) in [("--skip", false), ("--continue", true)] {
         sandbox.forge("bump").exits(1).says(&["and then reverted", &commits[0], &commits[1], "--continue", "--skip"]);
-        sandbox.forge(&format!("bump {answer}")).ok();
+        assert_eq!(sandbox.forge(&format!("bump {answer}")).ok().out.contains("undid it in"), is_kept);
         assert_eq!(sandbox.read(&format!("{TREE}/a.txt")).contains("five"), is_kept);
         assert_eq!(sandbox.has("p/patches/up/0001-a.patch.disabled"), !is_kept);
         sandbox.forge("undo").ok();

@@ -75,7 +75,7 @@ fn an_optional_patch_is_left_out_while_its_lines_are_absent() {
     for (line, result) in [("fault", "mended"), ("rewritten", "rewritten")] {
         sandbox.commit("up", &[("a.txt", &lines("a").replace("a15", line))]);
         assert_eq!(sandbox.forge("audit").ok().out.contains("0003-c.patch is optional"), line == result);
-        sandbox.forge("bump").ok();
+        sandbox.forge("bump").ok().prints(&["0003-c.patch", "it is optional"]);
         assert!(sandbox.read(&format!("{TREE}/a.txt")).contains(result));
         assert_eq!(sandbox.read("p/patches/up/0003-c.patch"), patch);
     }

@@ -30,6 +30,16 @@ fn a_stop_gives_the_place_the_subject_the_commit_and_the_choices() {
 }
 
 #[test]
+fn at_a_stop_export_points_to_the_bump_and_the_report_tells_what_a_resolution_changed() {
+    let (sandbox, _) = at_a_conflict();
+    sandbox.forge("export").exits(1).says(&["an unfinished bump", "bump --continue"]);
+    resolve(&sandbox);
+    let report = sandbox.forge("bump --continue --format json").exits(1).json();
+    assert_eq!(report["patches"][0]["fate"], "changed");
+    assert_eq!(report["to"], sandbox.sh("up", "git rev-parse HEAD").trim());
+}
+
+#[test]
 fn a_skipped_patch_keeps_its_file_and_edits_at_its_stop_are_saved() {
     let (sandbox, before) = at_a_conflict();
     sandbox.write(&format!("{TREE}/a.txt"), "half done");

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use d4r_patch::{Adoption, Applied, Change, Course, Passage, Stack, Verdict};
 
-use crate::audit::files;
+use crate::audit::{edits_between, files};
 use crate::fixture::{Files, commit, tree};
 
 /// What a bump does with a patch, with the number of the commit that it names.
@@ -185,4 +185,16 @@ fn our_lines_take_on_a_new_layout() {
     assert_eq!(merged(base, "if a:\n\tb=1\n\t\tdeep\n\tc\nd\n", "if a:\n  b=1\n  c\nd\n"), None);
     assert_eq!(merged("a\nb\n", "a\nours\nb\n", "  a\nb\n"), None);
     assert_eq!(merged("a\n", " a\n", "  a\n"), None);
+}
+
+#[test]
+fn another_order_of_the_same_lines_is_a_difference_and_another_place_is_none() {
+    let difference = |[a, b, c, d]: [&str; 4]| {
+        let [old, new] = [[a, b], [c, d]].map(|[before, after]| edits_between(&files(before), &files(after)));
+        d4r_patch::difference(&old, &new).unwrap()
+    };
+    assert!(difference(["f=ab", "f=aXYb", "f=ab", "f=aYXb"]).is_some());
+    assert_eq!(difference(["f=abcd", "f=aXbcYd", "f=cdab", "f=cYdaXb"]), None);
+    assert_eq!(difference(["f=ab", "f=aXYcb", "f=cb", "f=cXYcb"]), None);
+    assert!(difference(["f=\0a", "f=\0X", "f=\0b", "f=\0X"]).unwrap().contains("Binary file"));
 }

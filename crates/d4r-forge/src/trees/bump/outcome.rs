@@ -18,10 +18,13 @@ pub struct Report {
     pub format: u32,
     /// The source's name.
     pub source: String,
-    /// The old pin.
+    /// The old pin in full: a commit, an archive's hash or a version.
     pub from: String,
     /// The new pin.
     pub to: String,
+    /// The source and both pins, for a person.
+    #[serde(skip)]
+    pub(super) title: String,
     /// Each patch; at a stop, those before it.
     pub patches: Vec<PatchReport>,
     /// What else changes in the project.
@@ -156,7 +159,7 @@ impl Report {
 
     /// GitHub-flavoured Markdown, in which upstream's words stay text.
     pub fn to_markdown(&self) -> String {
-        let mut blocks = vec![format!("## {}", escape(&format!("{}: {} to {}", self.source, self.from, self.to)))];
+        let mut blocks = vec![format!("## {}", escape(&self.title))];
         blocks.extend(self.stop.iter().map(|stop| format!("**Stopped at** {}", escape(&stop.to_string()))));
         let rows = self.patches.iter().map(|patch| {
             let (verb, why) = patch.account();

@@ -59,7 +59,7 @@ pub struct Rebase<'a> {
     pin: TreeView,
     /// The steps so far, on the new pin.
     pub after: Stack<TreeView>,
-    /// Their fates. Each that applies counts as moved until the files are written.
+    /// Their fates. Each that applies without a resolution counts as moved until the files are written.
     pub done: Vec<PatchReport>,
 }
 
@@ -120,8 +120,22 @@ impl<'a> Rebase<'a> {
     /// Ends the next step with the files of a resolution.
     pub fn resolve(&mut self, mut changes: Vec<Change>, note: Option<&str>) -> Result<()> {
         changes.retain(|change| self.after.read(change.path.as_bytes()).ok().flatten() != change.file);
-        let report = self.next_report(if changes.is_empty() { Fate::Emptied } else { Fate::Moved });
-        self.push(&changes, PatchReport { note: note.map(str::to_owned), ..report })
+        let index = self.done.len();
+        let adoption = if self.loose.contains(&index) { None } else { self.walk.course.adoption(index) };
+        let undone = adoption.and_then(|it| it.undone);
+        let undone = undone.map(|mark| format!("upstream took it, and undid it in {}", self.walk.label(mark)));
+        let note = undone.into_iter().chain(note.map(str::to_owned)).reduce(|a, b| format!("{a}; {b}"));
+        self.push(&changes, PatchReport { note, ..self.next_report(Fate::Emptied) })?;
+        if !changes.is_empty() {
+            self.done[index].fate = if self.difference(index)?.is_some() { Fate::Changed } else { Fate::Moved };
+        }
+        Ok(())
+    }
+
+    /// How the change of a step that is done differs from what it was.
+    fn difference(&self, index: usize) -> Result<Option<String>> {
+        let was = if self.loose.contains(&index) { self.steps[index].sketch() } else { self.before.edits(index) };
+        Ok(d4r_patch::difference(&was, &self.after.edits(index))?)
     }
 
     /// The first skipped step that the next one builds on.
@@ -161,7 +175,10 @@ impl<'a> Rebase<'a> {
     fn place(&mut self) -> Result<Option<Halt>> {
         let step = &self.steps[self.done.len()];
         match step.fit(&self.after)? {
-            Fit::Applies(applied) => self.push(&applied.changes, self.next_report(Fate::Moved)).map(|()| None),
+            Fit::Applies(applied) => {
+                let note = (!self.options.is_repair).then(|| "it is optional, and is no longer left out".to_owned());
+                self.push(&applied.changes, PatchReport { note, ..self.next_report(Fate::Moved) }).map(|()| None)
+            }
             Fit::Absent(why) => self.leave_out(why),
             Fit::Fails(error) => {
                 let Proposal { merged, mut remarks } = step.propose(&self.after)?;
@@ -281,8 +298,14 @@ impl<'a> Rebase<'a> {
 
     /// The report on the steps so far.
     pub fn report(&self, stop: Option<Stop>) -> Report {
-        let (source, from, to) = (self.new.name.clone(), self.old.pin.to_string(), self.new.pin.to_string());
-        Report { format: 1, source, from, to, patches: self.done.clone(), notes: Vec::new(), stop }
+        let (source, title) =
+            (self.new.name.clone(), format!("{}: {} to {}", self.new.name, self.old.pin, self.new.pin));
+        let [from, to] = [&self.old.pin, &self.new.pin].map(|pin| match pin {
+            Pin::Git(pin) => pin.rev.to_string(),
+            Pin::Archive(pin) => pin.sha256.to_string(),
+            Pin::Crate(pin) => pin.version.clone(),
+        });
+        Report { format: 1, source, from, to, title, patches: self.done.clone(), notes: Vec::new(), stop }
     }
 
     /// Adds to `transaction` the changes to the patch and overlay files, for a rebase that is through.
@@ -293,10 +316,8 @@ impl<'a> Rebase<'a> {
         let keep = if self.options.is_repair { Keep::IfSame } else { Keep::IfExact };
         report.notes.extend(refresh::refresh(self.project, (&self.new, &self.series), carried, keep, transaction)?);
         for (index, (patch, fate)) in report.patches.iter_mut().zip(fates).enumerate() {
-            if fate == Fate::Moved {
-                let was =
-                    if self.loose.contains(&index) { self.steps[index].sketch() } else { self.before.edits(index) };
-                patch.difference = d4r_patch::difference(&was, &self.after.edits(index))?;
+            if matches!(fate, Fate::Moved | Fate::Changed) {
+                patch.difference = self.difference(index)?;
             }
             patch.fate = if patch.difference.is_some() { Fate::Changed } else { fate };
         }
