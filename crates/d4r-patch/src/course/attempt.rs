@@ -163,7 +163,8 @@ fn plainly<R: Revision>(edit: &Edit, texts: [&[u8]; 3], prior: Option<&Prior<R>>
     match (lines::merge(texts)?, prior) {
         (None, Some(prior)) => {
             let before = || Ok(prior.file(edit)?.map(|file| file.content.to_vec()).unwrap_or_default());
-            Ok(evidence::is_made(texts, &before)?.then(|| texts[1].to_vec()))
+            let is_made = evidence::is_made(texts, &before)? || evidence::is_made_in_other_layout(texts, &before)?;
+            Ok(is_made.then(|| texts[1].to_vec()))
         }
         (merged, _) => Ok(merged),
     }

@@ -6,6 +6,7 @@ use std::io;
 use bstr::ByteSlice;
 
 use crate::lines::{self, Stretch, essence, places, touching};
+use crate::reformat;
 
 /// Whether the commit that turned `prior` into `ours` made each of the changes from the base to `theirs`, in its place.
 /// This sees an adoption whose neighbouring lines differ from the pin's, or change with it, which a merge takes for a
@@ -44,6 +45,25 @@ pub(super) fn is_made([base, ours, theirs]: [&[u8]; 3], prior: &dyn Fn() -> io::
     Ok(alone.into_iter().all(is_in_place)
         && others.into_iter().all(is_within)
         && !missing(&own, [base, ours, theirs])?.contains(&true))
+}
+
+/// The same, whatever the layout of the lines. A change that is about layout itself, even in part, is not seen so.
+pub(super) fn is_made_in_other_layout(
+    texts @ [base, ours, theirs]: [&[u8]; 3],
+    prior: &dyn Fn() -> io::Result<Vec<u8>>,
+) -> io::Result<bool> {
+    let own = lines::diff(base, theirs)?;
+    // Most conflicts end here, before any text is copied.
+    let words = own.iter().flat_map(|it| theirs[it.new.clone()].split(|byte| !byte.is_ascii_alphanumeric()));
+    if words.max_by_key(|word| word.len()).is_some_and(|word| !ours.contains_str(word)) {
+        return Ok(false);
+    }
+    let bare = texts.map(reformat::bare);
+    let size = |old: &[u8], new: &[u8], stretches: &[Stretch]| -> usize {
+        stretches.iter().map(|it| old[it.old.clone()].lines().count() + new[it.new.clone()].lines().count()).sum()
+    };
+    Ok(size(base, theirs, &own) == size(&bare[0], &bare[2], &lines::diff(&bare[0], &bare[2])?)
+        && is_made(bare.each_ref().map(|text| &text[..]), &|| Ok(reformat::bare(&prior()?)))?)
 }
 
 /// For each of our `own` stretches, whether `ours` is as the base there: neither changed so, nor in another way.

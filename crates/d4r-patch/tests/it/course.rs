@@ -83,6 +83,17 @@ fn an_adoption_within_a_larger_change_is_seen() {
 }
 
 #[test]
+fn an_adoption_in_another_layout_is_seen_unless_the_layout_is_the_point() {
+    let fates = |patched: &str, commits: &[&str]| {
+        let commits = Vec::from_iter(commits.iter().map(|text| tree(&[("f", text)])));
+        carry(&["a\nb\nc\nd\n", patched].map(|text| tree(&[("f", text)])), &commits).0
+    };
+    assert_eq!(fates("a\nx=1\nc\nd\n", &["a\nx = 1\nc\nd\n"]), [Taken(1)]);
+    assert_eq!(fates("a\nX\nc\nd\n", &[" A\n b\n c\n d\n", " A\n X\n c\n d\n"]), [Taken(2)]);
+    assert_eq!(fates("a\nx=1\nc\n d\n", &["a\nx = 1\nc\nd\n"]), [Clashes(1)]);
+}
+
+#[test]
 fn a_file_is_followed_when_one_commit_renames_and_indents_it() {
     let states = ["a\nb\nc\n", "a\nX\nc\n"].map(|text| tree(&[("f", text)]));
     let carried = carry(&states, &[tree(&[("g", "  a\n  b\n  c\n")])]);
