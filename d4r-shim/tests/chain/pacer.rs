@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use d4r_d3d12::List;
 use d4r_ngx::D3d12Resource;
-use windows::Win32::Foundation::HANDLE;
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::Win32::Graphics::Dxgi::Common::*;
 use windows::core::Interface;
@@ -47,7 +46,7 @@ impl<'a> Pacer<'a> {
     /// Waits for a free list, and submits a frame on it. Gives the time in `EvaluateFeature` and in the submission.
     pub fn frame(&mut self) -> [Duration; 2] {
         let (game, feature, count) = (self.game, self.feature, self.lists.len() as u64);
-        call!(self.fence.SetEventOnCompletion((self.frames + 1).saturating_sub(count), HANDLE::default())).unwrap();
+        d4r_direct3d::wait_for(&self.fence, (self.frames + 1).saturating_sub(count)).unwrap();
         let (list, common) = (&self.lists[(self.frames % count) as usize], D3D12_RESOURCE_STATE_COMMON);
         let [read, written] = [D3D12_RESOURCE_STATE_NON_PIXEL_SHADER_RESOURCE, D3D12_RESOURCE_STATE_UNORDERED_ACCESS];
         let states = || self.textures.iter().map(|texture| &texture.raw).zip([read, read, read, written]);

@@ -34,16 +34,38 @@ impl Queue {
 
     /// Waits until all that was submitted has run.
     pub fn finish(&self) -> Result<()> {
-        // SAFETY: the fence and the event live until the wait is over.
-        unsafe {
+        // SAFETY: the queue is live, and the fence lives until the wait is over.
+        let fence = unsafe {
             let device: ID3D12Device = created("GetDevice", |out| self.raw.GetDevice(out))?;
-            let fence: ID3D12Fence = device.CreateFence(0, D3D12_FENCE_FLAG_NONE).named("CreateFence")?;
-            let event = Owned::new(CreateEventW(None, false, false, None).named("CreateEventW")?);
+            let fence = new_fence(&device)?;
             self.raw.Signal(&fence, 1).named("Signal")?;
-            fence.SetEventOnCompletion(1, *event).named("SetEventOnCompletion")?;
-            let has_ended = WaitForSingleObject(*event, WAIT.as_millis() as u32) == WAIT_OBJECT_0;
+            fence
+        };
+        wait_for(&fence, 1)
+    }
+}
+
+fn new_fence(device: &ID3D12Device) -> Result<ID3D12Fence> {
+    // SAFETY: the device is live.
+    unsafe { device.CreateFence(0, D3D12_FENCE_FLAG_NONE) }.named("CreateFence")
+}
+
+/// Waits until a fence has reached `value`.
+pub fn wait_for(fence: &ID3D12Fence, value: u64) -> Result<()> {
+    // SAFETY: the fence and the event live until the wait is over.
+    unsafe {
+        let device: ID3D12Device = created("GetDevice", |out| fence.GetDevice(out))?;
+        let event = Owned::new(CreateEventW(None, false, false, None).named("CreateEventW")?);
+        fence.SetEventOnCompletion(value, *event).named("SetEventOnCompletion")?;
+        for _ in 0..WAIT.as_secs() {
+            let has_ended = WaitForSingleObject(*event, 1000) == WAIT_OBJECT_0;
             device.GetDeviceRemovedReason().map_err(Error::Removed)?;
-            if has_ended { Ok(()) } else { Err(Error::Timeout(WAIT)) }
+            if has_ended {
+                return Ok(());
+            }
+            // Wine misses a signal that comes just as a queue begins to wait for it, and looks again at any other.
+            new_fence(&device)?.Signal(1).named("Signal")?;
         }
     }
+    Err(Error::Timeout(WAIT))
 }
