@@ -30,6 +30,8 @@ struct Shared<T> {
     bell: Bell,
     in_flight: AtomicUsize,
     is_closed: AtomicBool,
+    /// The process is about to kill its threads.
+    is_exiting: AtomicBool,
 }
 
 impl<T> Shared<T> {
@@ -100,6 +102,10 @@ impl<T> Shared<T> {
             self.desk().end(now());
             self.changed.notify_all();
         }
+        // Freeing it calls the driver, in which this thread would be killed with a lock held.
+        if self.is_exiting.load(SeqCst) {
+            std::mem::forget(state);
+        }
     }
 }
 
@@ -127,8 +133,8 @@ impl<T: Default + 'static> Worker<T> {
     pub(super) fn unwatched() -> Result<Self> {
         let (inbox, received) = mpsc::channel();
         let (desk, bell) = (Mutex::new(Desk::new(received, now())), Bell::new()?);
-        let (changed, in_flight, is_closed) = Default::default();
-        let shared = Arc::new(Shared { inbox, desk, changed, bell, in_flight, is_closed });
+        let (changed, in_flight, is_closed, is_exiting) = Default::default();
+        let shared = Arc::new(Shared { inbox, desk, changed, bell, in_flight, is_closed, is_exiting });
         let worker = Self(shared.clone());
         let builder = thread::Builder::new().name("d4r".into());
         // The model checker would really allocate the stack, for each of its runs.
@@ -212,6 +218,7 @@ impl<T> Worker<T> {
     /// end, so that it does not die holding a lock of the driver's.
     pub fn close(&self) {
         let start = now();
+        self.0.is_exiting.store(true, SeqCst);
         self.0.is_closed.store(true, SeqCst);
         self.0.bell.set();
         self.0.wait_until(|desk, now| desk.running().is_none() || now - start > PATIENCE);

@@ -90,3 +90,22 @@ fn a_synchronous_frame_gives_up_on_its_inputs_and_nothing_else_is_harmed() {
     assert_eq!((failure.text.as_str(), failure.is_fatal), ("the queue did not reach the frame within 0.001 s", false));
     assert_eq!(worker.run("a", LONG, |()| Ok(3)), Ok(3));
 }
+
+#[test]
+fn at_the_end_of_the_process_the_worker_frees_nothing() {
+    let holding = || {
+        let (worker, (sender, receiver)) = (Worker::<Vec<mpsc::Sender<()>>>::start().unwrap(), mpsc::channel());
+        let keep = move |state: &mut Vec<_>| {
+            state.push(sender);
+            Ok(())
+        };
+        worker.run("keeping", LONG, keep).unwrap();
+        (worker, receiver)
+    };
+    let (worker, receiver) = holding();
+    drop(worker);
+    assert_eq!(receiver.recv_timeout(LONG), Err(mpsc::RecvTimeoutError::Disconnected));
+    let (worker, receiver) = holding();
+    worker.close();
+    assert_eq!(receiver.recv_timeout(Duration::from_millis(300)), Err(mpsc::RecvTimeoutError::Timeout));
+}
