@@ -15,6 +15,7 @@
 //! | `lifecycle`'s change | through a start or a shutdown | never |
 //! | a feature's traffic | while a frame is queued; in the synchronous order, until it has run | never |
 //! | the worker's desk | to choose a task or wait for one; an asynchronous frame with a free seat does not take it | between jobs |
+//! | the logged tally | while it is written | after a first frame |
 //! | all others, such as the ledger and a feature's health | for a moment, with no other lock taken | health and the log |
 
 pub mod d3d12;

@@ -1,33 +1,45 @@
-//! How many frames DLSS has run in this process, and where their time goes. Nothing here locks.
+//! How many frames DLSS has run in this process, and where their time goes. Counting and timing take no lock.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Instant;
 
 use d4r_settings::Tally;
 
-use crate::LOG;
+use crate::{LOG, locked};
 
 static RAN: AtomicU64 = AtomicU64::new(0);
 static FAILED: AtomicU64 = AtomicU64::new(0);
-static IS_FINAL: AtomicBool = AtomicBool::new(false);
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
-/// Counts a frame, as run or as failed.
+/// Counts a frame, as run or as failed. Those that the process's end cuts off have not failed.
 pub fn count(has_run: bool) {
-    if !IS_FINAL.load(SeqCst) {
+    if has_run || !is_exiting() {
         (if has_run { &RAN } else { &FAILED }).fetch_add(1, SeqCst);
     }
 }
 
-/// Counts no further frame: those that the process's end cuts off have not failed.
-pub fn close_tally() {
-    IS_FINAL.store(true, SeqCst);
+/// Notes that the process is about to cut off its frames.
+pub fn expect_exit() {
+    IS_EXITING.store(true, SeqCst);
+}
+
+/// Whether [`expect_exit`] was called.
+pub fn is_exiting() -> bool {
+    IS_EXITING.load(SeqCst)
 }
 
 /// Writes the tally into the log, unless it stands there already.
 pub fn log_tally() {
-    static LOGGED: AtomicU64 = AtomicU64::new(u64::MAX);
+    // Held through the write, so that an older tally never follows a newer one, and the exit waits for it.
+    static LOGGED: Mutex<Option<Tally>> = Mutex::new(None);
+    // A dead thread may hold the lock, and the exit has written the last tally.
+    if d4r_loader::is_ending() {
+        return;
+    }
+    let mut logged = locked(&LOGGED);
     let tally = Tally { ran: RAN.load(SeqCst), failed: FAILED.load(SeqCst) };
-    if LOGGED.swap(tally.ran + tally.failed, SeqCst) != tally.ran + tally.failed {
+    if logged.replace(tally) != Some(tally) {
         LOG.write(&tally.to_string());
     }
 }

@@ -57,7 +57,7 @@ fn report() {
 unsafe extern "system" fn exit(status: u32) {
     if !d4r_loader::is_ending() {
         LOG.guard("ExitProcess", || {
-            statistics::close_tally();
+            statistics::expect_exit();
             let _ = worker().map(|worker| worker.close());
             statistics::log_tally();
         });

@@ -103,6 +103,36 @@ fn the_process_ends_while_a_thread_waits_for_its_frame() {
     log.inspect(|log| assert_eq!(Tally::last_in(log).unwrap().ran, 1, "{log}"));
 }
 
+/// The game has its second picture and exits, while the worker is still in its last wait for that frame.
+fn log_after_exit_behind(name: &str, meanwhile: fn()) -> Option<String> {
+    log_after_exit(name, |game| {
+        assert_eq!(game.init(), OK);
+        let pacer = Box::leak(Box::new(Pacer::new(game, [16, 12], 1)));
+        pacer.frame();
+        game.await_logged("DLSS ran 1 frames");
+        set_env("STANDIN_HIP_FAULT", "late-return");
+        pacer.frame();
+        game.gpu.queue.finish();
+        thread::spawn(meanwhile);
+        Some(pacer.feature)
+    })
+}
+
+#[test]
+fn a_frame_that_the_game_has_seen_counts_though_the_worker_hears_of_it_during_the_exit() {
+    let log = log_after_exit_behind("late", || {
+        thread::sleep(Duration::from_millis(300));
+        set_env("STANDIN_HIP_FAULT", "");
+    });
+    log.inspect(|log| assert_eq!(Tally::last_in(log), Some(Tally { ran: 2, failed: 0 }), "{log}"));
+}
+
+#[test]
+fn a_frame_that_the_game_has_seen_counts_though_the_worker_never_hears_of_it() {
+    let log = log_after_exit_behind("unheard", || ());
+    log.inspect(|log| assert_eq!(Tally::last_in(log), Some(Tally { ran: 2, failed: 0 }), "{log}"));
+}
+
 #[test]
 fn a_start_that_hangs_holds_up_no_other_call_and_not_the_end() {
     let log = log_after_exit("starting", |game| {

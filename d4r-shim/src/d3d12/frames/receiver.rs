@@ -72,7 +72,10 @@ impl Handover for Receiver {
     /// The report comes first, so a game that has waited for the frame finds its failure at the next call. HIP has set
     /// the fence after a good frame, but on Windows it does not say when that fails.
     fn finish(&self, outcome: &Result<()>) {
-        self.reporter.report(outcome);
+        // The game gets its picture before the worker hears of it, and may exit in between. A removed device's fences
+        // are past that value.
+        let was_shown = statistics::is_exiting() && self.result.0.reached() == self.result.1;
+        self.reporter.report(if was_shown { &Ok(()) } else { outcome });
         if !self.result.is_reached()
             && let Err(error) = self.result.0.set(self.result.1)
         {

@@ -6,6 +6,7 @@
 //! | `STANDIN_HIP_FAIL` | as `standin-faults` says; a failure is `hipErrorUnknown` |
 //! | `STANDIN_HIP_FAULT` | the same, or: `leak`, as HIP 7.2 does; `lost-signal`, which never sets a fence |
 //! | | `idle`, `idle:KERNEL`: launches do nothing; `flip:N`: a copy of N bytes to the host has a wrong bit |
+//! | | `late-return`: a wait for a stream sees its work done, but returns only when the variable changes |
 //! | `STANDIN_HIP_VERSION` | `HIP_VERSION`, by default that of 7.17.26386 |
 //! | `STANDIN_HIP_D3D12` | when set, the last device is Wine's D3D12 adapter, and shares its buffers and fences |
 //! | | with the value `laptop`, DXGI also lists another adapter before it |

@@ -1,7 +1,10 @@
 //! Streams and events.
 
+use std::thread;
+use std::time::Duration;
+
 use crate::machine::{Handle, call};
-use crate::status::{INVALID_HANDLE, INVALID_VALUE, NOT_READY};
+use crate::status::{INVALID_HANDLE, INVALID_VALUE, NOT_READY, ORDERS};
 
 /// Creates a stream. The only flag is `hipStreamNonBlocking`.
 #[unsafe(no_mangle)]
@@ -23,7 +26,11 @@ pub extern "C" fn hipStreamDestroy(stream: Handle) -> i32 {
 /// Waits for a stream.
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamSynchronize(stream: Handle) -> i32 {
-    call("hipStreamSynchronize", |machine| machine.wait_for_stream(stream))
+    let status = call("hipStreamSynchronize", |machine| machine.wait_for_stream(stream));
+    while ORDERS.has("late-return") {
+        thread::sleep(Duration::from_millis(5));
+    }
+    status
 }
 
 /// Holds a stream until the device has come to an event, as it was last recorded.
