@@ -4,7 +4,7 @@ use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use d4r_direct3d::Named;
+use d4r_direct3d::{Named, rouse_queues};
 use windows::Win32::Foundation::HANDLE;
 use windows::Win32::Graphics::Direct3D12::*;
 use windows::Win32::System::Threading::{CreateEventW, SetEvent, WaitForSingleObject};
@@ -106,6 +106,10 @@ impl Timeline {
                     return self.check_device().and(Err(Error::Timeout { value, reached: self.reached(), limit }));
                 };
                 event.wait(left.min(TICK) + Duration::from_millis(1));
+                if self.reached() < value {
+                    // If this fails for a removed device, the next round says so.
+                    let _ = rouse_queues(&self.device);
+                }
             }
         }
         self.check_device()

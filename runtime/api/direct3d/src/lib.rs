@@ -20,7 +20,7 @@ pub use compute::{Descriptors, Parameter, compile};
 pub use device::Gpu;
 pub use error::{Error, Named, Result};
 pub use list::{List, copy_locations};
-pub use queue::{Queue, wait_for};
+pub use queue::{Queue, rouse_queues, wait_for};
 pub use resource::{Buffer, Texture, buffer_description, footprint};
 pub use system::{factory, pci_address};
 pub use windows;

@@ -50,6 +50,13 @@ fn new_fence(device: &ID3D12Device) -> Result<ID3D12Fence> {
     unsafe { device.CreateFence(0, D3D12_FENCE_FLAG_NONE) }.named("CreateFence")
 }
 
+/// Has a device's waiting queues look at their fences again. Wine's D3D12 misses a signal that comes just as a queue
+/// begins to wait for it, until any other comes.
+pub fn rouse_queues(device: &ID3D12Device) -> Result<()> {
+    // SAFETY: the fence is live.
+    unsafe { new_fence(device)?.Signal(1) }.named("Signal")
+}
+
 /// Waits until a fence has reached `value`.
 pub fn wait_for(fence: &ID3D12Fence, value: u64) -> Result<()> {
     // SAFETY: the fence and the event live until the wait is over.
@@ -63,8 +70,7 @@ pub fn wait_for(fence: &ID3D12Fence, value: u64) -> Result<()> {
             if has_ended {
                 return Ok(());
             }
-            // Wine misses a signal that comes just as a queue begins to wait for it, and looks again at any other.
-            new_fence(&device)?.Signal(1).named("Signal")?;
+            rouse_queues(&device)?;
         }
     }
     Err(Error::Timeout(WAIT))
