@@ -20,13 +20,21 @@ macro_rules! exports {
 
         impl Shim {
             /// Loads the DLL at an absolute path, and fails unless it has every export.
-            pub fn load(path: &Path) -> Result<Self, Error> {
+            pub fn open(path: &Path) -> Result<Self, Error> {
                 let library = Library::load(path)?;
                 // SAFETY: these are the exports' types.
                 unsafe { Ok(Self { $($field: library.function($name)?,)* }) }
             }
         }
     };
+}
+
+#[cfg(feature = "hip-errors")]
+impl Shim {
+    /// [`Self::open`], with `d4r-hip`'s errors.
+    pub fn load(path: &Path) -> Result<Self, d4r_hip::Error> {
+        Ok(Self::open(path)?)
+    }
 }
 
 exports! {

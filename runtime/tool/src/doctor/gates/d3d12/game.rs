@@ -74,7 +74,7 @@ impl<'a> Game<'a> {
     /// The environment names the files.
     pub fn start(context: &'a Context) -> Result<Self, Stop> {
         let gpu = super::open(context, d4r_interop::adapter_of(&context.device()?.1))?;
-        let (shim, data) = (Shim::load(context.need(Part::Shim)?)?, HSTRING::from(context.scratch.as_path()));
+        let (shim, data) = (Shim::open(context.need(Part::Shim)?)?, HSTRING::from(context.scratch.as_path()));
         context.step("starting NGX");
         // SAFETY: the strings and the device are live.
         let status = unsafe {

@@ -26,7 +26,7 @@ unsafe extern "C" fn submit(_queue: *mut c_void, context: *mut c_void) {
 }
 
 pub fn run(context: &Context) -> Verdict {
-    let shim = Shim::load(context.need(Part::Shim)?)?;
+    let shim = Shim::open(context.need(Part::Shim)?)?;
     // HIP only picks the adapter. The gate runs without it, and is not its test.
     let card = context.parts.get(Part::Hip).and_then(|root| d4r_hip::Runtime::load(root).ok()?.dlss_device().ok());
     let known = super::adapters()?;
