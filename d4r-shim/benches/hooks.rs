@@ -29,14 +29,15 @@ fn main() {
     fake.silence();
     let pipelines: Vec<ID3D12PipelineState> = (0..16).map(|_| fake.object("pipeline")).collect();
     let textures: Vec<_> = (0..256).map(|_| fake.texture("texture", 1, 1, D3D12_RESOURCE_FLAG_NONE)).collect();
-    let descriptors = [0_u64; 4];
-    let targets = [0, 1, 2, 3].map(|index| D3D12_CPU_DESCRIPTOR_HANDLE { ptr: &raw const descriptors[index] as usize });
+    let mut descriptors = [[0_u64; 4]; 2];
+    let handle = |descriptor: &mut u64| D3D12_CPU_DESCRIPTOR_HANDLE { ptr: &raw mut *descriptor as usize };
+    let [targets, copies] = descriptors.each_mut().map(|heap| heap.each_mut().map(handle));
     let (words, vertices) = ([7_u32; 8], [D3D12_VERTEX_BUFFER_VIEW::default(); 2]);
     let (indices, table) = (D3D12_INDEX_BUFFER_VIEW::default(), D3D12_GPU_DESCRIPTOR_HANDLE { ptr: 64 });
 
     // Each with its share of a frame's calls, in percent.
     type Case<'a> = (&'a str, usize, &'a dyn Fn(&List, usize));
-    let cases: [Case; 9] = [
+    let cases: [Case; 10] = [
         ("draw", 20, &|list, _| d3d!(list.DrawIndexedInstanced(3, 1, 0, 0, 0))),
         ("root table", 20, &|list, n| d3d!(list.SetGraphicsRootDescriptorTable(n as u32 % 4, table))),
         ("root view", 20, &|list, n| d3d!(list.SetGraphicsRootConstantBufferView(4, n as u64))),
@@ -48,12 +49,18 @@ fn main() {
         ("3 targets and depth", 1, &|list, _| {
             d3d!(list.OMSetRenderTargets(3, Some(targets.as_ptr()), false, Some(&targets[3])));
         }),
+        // The device's share of the row above. No hook is on these calls.
+        ("their 2 descriptor copies", 0, &|_, _| {
+            let (colors, depth) = (D3D12_DESCRIPTOR_HEAP_TYPE_RTV, D3D12_DESCRIPTOR_HEAP_TYPE_DSV);
+            d3d!(fake.device.CopyDescriptors(1, &copies[0], Some(&3), 3, targets.as_ptr(), None, colors));
+            d3d!(fake.device.CopyDescriptorsSimple(1, copies[3], targets[3], depth));
+        }),
     ];
     let measure = |split: bool| {
         let _bystanders: Vec<_> = (0..BYSTANDERS).map(|_| List::new(&fake, DIRECT)).collect();
         let list = List::new(&fake, DIRECT);
         assert!(!split || shim.split(&*list, &idle));
-        let mut best = [f64::MAX; 9];
+        let mut best = [f64::MAX; 10];
         for _ in 0..100 {
             for (best, (_, _, call)) in best.iter_mut().zip(&cases) {
                 let start = Instant::now();

@@ -108,6 +108,7 @@ impl List {
         }
     }
 
+    #[inline(always)]
     pub unsafe fn render_targets(
         &mut self,
         count: u32,
@@ -119,19 +120,24 @@ impl List {
         // SAFETY: `this` is the live list, and there is one handle for adjacent descriptors, or else one for each.
         unsafe {
             if self.targets.is_none() {
-                let list = ID3D12GraphicsCommandList::from_raw_borrowed(&self.this).expect("a list is not null");
-                let report = |error| LOG.line(format!("cannot keep a list's render targets: {error}"));
-                self.targets = Targets::new(list).map_err(report).ok();
+                self.make_targets();
             }
-            let (ranges, length) =
-                if adjacent { (array(colors, count.min(1)), count) } else { (array(colors, count), 1) };
+            let ranges = array(colors, if adjacent { count.min(1) } else { count });
             let depth = depth.as_ref().filter(|depth| depth.ptr != 0);
             match &self.targets {
-                Some(targets) if ranges.iter().all(|range| range.ptr != 0) => targets.copy(ranges, length, depth),
+                Some(targets) if ranges.iter().all(|range| range.ptr != 0) => targets.copy(ranges, count, depth),
                 _ => return self.recording.forget(Setting::RenderTargets),
             }
             self.set(Setting::RenderTargets, [count, depth.is_some().into(), 0], &[]);
         }
+    }
+
+    #[cold]
+    unsafe fn make_targets(&mut self) {
+        // SAFETY: `this` is the live list.
+        let list = unsafe { ID3D12GraphicsCommandList::from_raw_borrowed(&self.this) }.expect("a list is not null");
+        let report = |error| LOG.line(format!("cannot keep a list's render targets: {error}"));
+        self.targets = Targets::new(list).map_err(report).ok();
     }
 
     #[inline(always)]

@@ -17,7 +17,6 @@ pub struct Targets {
     /// The first of `MOST` adjacent descriptors.
     pub colors: Handle,
     pub depth: Handle,
-    stride: usize,
 }
 
 impl Targets {
@@ -35,18 +34,22 @@ impl Targets {
             };
             let heaps = [heap(D3D12_DESCRIPTOR_HEAP_TYPE_RTV, MOST)?, heap(D3D12_DESCRIPTOR_HEAP_TYPE_DSV, 1)?];
             let [colors, depth] = heaps.each_ref().map(|heap| heap.GetCPUDescriptorHandleForHeapStart());
-            let stride = device.GetDescriptorHandleIncrementSize(D3D12_DESCRIPTOR_HEAP_TYPE_RTV) as usize;
-            Ok(Self { device, _heaps: heaps, colors, depth, stride })
+            Ok(Self { device, _heaps: heaps, colors, depth })
         }
     }
 
-    /// Each of `ranges` starts `length` adjacent descriptors; there must be no more than `MOST` in all.
-    pub unsafe fn copy(&self, ranges: &[Handle], length: u32, depth: Option<&Handle>) {
+    /// Copies `count` render targets, at most `MOST`. `ranges` has a handle for each, or one for all if they are
+    /// adjacent.
+    #[inline(always)]
+    pub unsafe fn copy(&self, ranges: &[Handle], count: u32, depth: Option<&Handle>) {
         // SAFETY: the sources are the game's valid descriptors, and the heaps have room for them.
         unsafe {
-            for (index, &from) in ranges.iter().enumerate() {
-                let to = Handle { ptr: self.colors.ptr + index * self.stride };
-                self.device.CopyDescriptorsSimple(length, to, from, D3D12_DESCRIPTOR_HEAP_TYPE_RTV);
+            let kind = D3D12_DESCRIPTOR_HEAP_TYPE_RTV;
+            match *ranges {
+                [] => {}
+                [first] => self.device.CopyDescriptorsSimple(count, self.colors, first, kind),
+                // Without sizes, each source range is one descriptor.
+                _ => self.device.CopyDescriptors(1, &self.colors, Some(&count), count, ranges.as_ptr(), None, kind),
             }
             if let Some(&from) = depth {
                 self.device.CopyDescriptorsSimple(1, self.depth, from, D3D12_DESCRIPTOR_HEAP_TYPE_DSV);

@@ -31,8 +31,8 @@ pub fn device_vtable() -> Vtable {
         ID3D12Device_Vtbl::OpenSharedHandle => open_shared,
         ID3D12Device_Vtbl::CreateFence => create_fence,
         ID3D12Device_Vtbl::CreateDescriptorHeap => create_heap,
-        ID3D12Device_Vtbl::GetDescriptorHandleIncrementSize => descriptor_size,
         ID3D12Device_Vtbl::CopyDescriptorsSimple => copy_descriptors,
+        ID3D12Device_Vtbl::CopyDescriptors => copy_descriptor_ranges,
         ID3D12Device_Vtbl::GetAdapterLuid => adapter_luid,
     }
 }
@@ -156,13 +156,35 @@ extern "system" fn adapter_luid(this: &Object, out: &mut LUID) {
     *out = this.world.adapter;
 }
 
-extern "system" fn descriptor_size(_: &Object, _: i32) -> u32 {
-    8
-}
-
 unsafe extern "system" fn copy_descriptors(_: &Object, count: u32, to: *mut u64, from: *const u64, _: i32) {
     // SAFETY: each handle points to that many descriptors.
     unsafe { to.copy_from(from, count as usize) }
+}
+
+/// Both sides hold the same number of descriptors. A side without sizes has ranges of one.
+unsafe extern "system" fn copy_descriptor_ranges(
+    this: &Object,
+    to_count: u32,
+    to: *const *mut u64,
+    to_sizes: *const u32,
+    from_count: u32,
+    from: *const *mut u64,
+    from_sizes: *const u32,
+    _: i32,
+) {
+    // SAFETY: each array has that many items, and each handle points to that many descriptors.
+    unsafe {
+        let descriptors = |count: u32, starts: *const *mut u64, sizes: *const u32| {
+            (0..count as usize).flat_map(move |range| {
+                let size = if sizes.is_null() { 1 } else { *sizes.add(range) as usize };
+                (0..size).map(move |at| (*starts.add(range)).add(at))
+            })
+        };
+        let (mut to, from) = (descriptors(to_count, to, to_sizes), descriptors(from_count, from, from_sizes));
+        let mut has_room = true;
+        from.for_each(|from| to.next().map_or_else(|| has_room = false, |to| *to = *from));
+        this.world.expect(has_room && to.next().is_none(), "the two sides of CopyDescriptors differ in size");
+    }
 }
 
 extern "system" fn heap_start(this: &Object, out: &mut usize) {
