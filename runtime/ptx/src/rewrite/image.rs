@@ -1,12 +1,12 @@
 //! Textures and surfaces. What stock has no instruction for calls AMD's device library.
 //!
-//! The image unit converts every format, as `crate::surface` explains. So a fetch or a formatted store is one call with
-//! no branch, and LLVM can start several before it waits for the first.
+//! The image unit converts every format, as `crate::surface` explains. So a fetch or a formatted store is one call.
+//! Among several there is no branch: LLVM can start them all before it waits for the first, and they share a descriptor.
 
 use super::library::Part;
 use super::site::{Site, emit, ptx};
 use crate::surface::{GATHER_SAMPLER_AT, PIXEL_LOG_AT, RAW_VIEW_AT};
-use crate::syntax::{Instruction, Operand, type_size};
+use crate::syntax::{Instruction, Kind, Operand, Statements, type_size};
 
 const HANDLE: &str = "%d4r_image";
 const TEXEL: [&str; 4] = ["%d4r_t0", "%d4r_t1", "%d4r_t2", "%d4r_t3"];
@@ -37,12 +37,29 @@ fn place<'a>(operand: &Operand<'a>, shape: &str) -> Option<(&'a str, Operand<'a>
     Some((handle, Operand::Vector(used.collect::<Option<_>>()?)))
 }
 
-/// Puts the handle in [`HANDLE`]. Through handle 0 NVIDIA reads zeros, as AMD does through a descriptor of zeros.
-/// A module's own image reference has no address, and gives `None`.
-fn select_image(site: &mut Site<'_>, handle: &str) -> Option<()> {
-    if matches!(site.scopes.type_of(handle), Some("texref" | "surfref")) {
-        return None;
+/// Whether a kernel reads one texel at most: it has one read, and no label before that, to which a loop could go back.
+/// `body` starts at the kernel's `{`.
+pub(super) fn reads_once(body: &str) -> bool {
+    let (mut statements, mut has_read) = (Statements::new(body), false);
+    while let Ok(Some(statement)) = statements.read() {
+        match (statement.kind, &body[statement.span]) {
+            (Kind::Instruction("tex" | "tld4"), _) if has_read => return false,
+            (Kind::Instruction("tex" | "tld4"), _) => has_read = true,
+            (Kind::Structure, "}") if statement.depth == 1 => break,
+            (Kind::Structure, label) if !has_read && label.ends_with(':') => return false,
+            _ => {}
+        }
     }
+    has_read
+}
+
+/// A module's own image reference has no address.
+fn is_reference(site: &mut Site<'_>, handle: &str) -> bool {
+    matches!(site.scopes.type_of(handle), Some("texref" | "surfref"))
+}
+
+/// Puts the handle in [`HANDLE`]. Through handle 0 NVIDIA reads zeros, as AMD does through a descriptor of zeros.
+fn select_image(site: &mut Site<'_>, handle: &str) {
     site.library.add(Part::NullImage);
     ptx!(
         site,
@@ -53,7 +70,6 @@ fn select_image(site: &mut Site<'_>, handle: &str) -> Option<()> {
         selp.b64 %_image, %_image, #0, %_null;",
         handle
     );
-    Some(())
 }
 
 /// Gives the instruction's destination the four values that `fetch` writes to the registers that it gets.
@@ -100,13 +116,16 @@ pub(super) fn fetch(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Optio
         return None;
     }
     let (handle, coordinates) = place(source, shape)?;
-    let is_selected = amd && select_image(site, handle).is_some();
+    let is_ours = amd && !is_reference(site, handle);
     if amd && coordinate_kind == "s32" && shape != "1d" {
-        is_selected.then_some(())?;
-        load(site, shape, &coordinates, instruction.has("level"))?;
+        is_ours.then_some(())?;
+        load(site, handle, shape, &coordinates, instruction.has("level"))?;
         return deliver(site, destination, kind, unpack_texel);
     }
-    let handle = if is_selected { HANDLE } else { handle };
+    if is_ours {
+        select_image(site, handle);
+    }
+    let handle = if is_ours { HANDLE } else { handle };
     let fetched = if kind.starts_with('f') { "f32" } else { "s32" };
     deliver(site, destination, kind, |site, [r, g, b, a]| {
         ptx!(site, "tex.#0.v4.#1.#2 {#3, #4, #5, #6}, [#7,", shape, fetched, coordinate_kind, r, g, b, a, handle);
@@ -116,9 +135,28 @@ pub(super) fn fetch(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Optio
 
 /// One texel, with no sampler. Stock would send integer coordinates through one.
 /// Outside the image NVIDIA reads zeros, as AMD does, except that it clamps a fetch with a level.
-fn load(site: &mut Site<'_>, shape: &str, coordinates: &Operand<'_>, clamps: bool) -> Option<()> {
+///
+/// A kernel's only read has nothing to share, and skipping it for handle 0 costs less than finding the zero descriptor.
+fn load(site: &mut Site<'_>, handle: &str, shape: &str, coordinates: &Operand<'_>, clamps: bool) -> Option<()> {
     let (width, function) = if shape == "2d" { ("v2", "2D") } else { ("v4", "3D") };
     ptx!(site, ".reg .v4 .f32 %_texel;\n .reg .#0 .b32 %_at;", width);
+    let is_alone = site.reads_once();
+    if is_alone {
+        ptx!(
+            site,
+            ".reg .b64 %_image;
+            .reg .b32 %_zero;
+            .reg .pred %_null;
+            mov.b32 %_zero, 0;
+            mov.v4.f32 %_texel, {%_zero, %_zero, %_zero, %_zero};
+            mov.b64 %_image, #0;
+            setp.eq.b64 %_null, %_image, 0;
+            @%_null bra $d4r_done;",
+            handle
+        );
+    } else {
+        select_image(site, handle);
+    }
     if clamps {
         let [x, y] = coordinates.elements()?;
         for (ours, theirs, size) in [("x", x, "width"), ("y", y, "height")] {
@@ -140,6 +178,9 @@ fn load(site: &mut Site<'_>, shape: &str, coordinates: &Operand<'_>, clamps: boo
     }
     site.library.add(Part::Ockl);
     ptx!(site, "call (%_texel), __ockl_image_load_#0, (%_image, %_at);", function);
+    if is_alone {
+        ptx!(site, "$d4r_done:");
+    }
     Some(())
 }
 
@@ -150,9 +191,9 @@ pub(super) fn gather(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Opti
     else {
         return None;
     };
-    let (handle, coordinates) = place(source, "2d")?;
+    let (handle, coordinates) = place(source, "2d").filter(|(handle, _)| !is_reference(site, handle))?;
     let [u, v] = coordinates.elements()?;
-    select_image(site, handle)?;
+    select_image(site, handle);
     site.library.add(Part::Ockl);
     ptx!(
         site,
@@ -177,18 +218,16 @@ pub(super) fn store(site: &mut Site<'_>, instruction: &Instruction<'_>) -> Optio
     let ([mode, "2d", data @ .., "zero" | "trap"], [target, value]) = (&form[..], &instruction.operands[..]) else {
         return None;
     };
-    let (handle, coordinates) = place(target, "2d")?;
+    let (handle, coordinates) = place(target, "2d").filter(|(handle, _)| !is_reference(site, handle))?;
     let at = coordinates.elements()?;
-    select_image(site, handle)?;
     ptx!(site, ".reg .v2 .b32 %_at;\n .reg .v4 .f32 %_texel;\n .reg .b32 %_t<4>;");
-    if *mode == "p" { channels(site, at, data, value) } else { word(site, at, data, value) }?;
+    if *mode == "p" { channels(site, handle, at, data, value) } else { word(site, handle, at, data, value) }?;
     site.library.add(Part::Ockl);
-    ptx!(site, "call __ockl_image_store_2D, (%_image, %_at, %_texel);");
     Some(())
 }
 
 /// A formatted store's four channels. PTX leaves open what the missing ones become.
-fn channels(site: &mut Site<'_>, [x, y]: [&str; 2], data: &[&str], value: &Operand<'_>) -> Option<()> {
+fn channels(site: &mut Site<'_>, handle: &str, [x, y]: [&str; 2], data: &[&str], value: &Operand<'_>) -> Option<()> {
     let mut channels = match data {
         ["b32"] => value.elements().map(|[r]| [r, "0", "0", "0"])?,
         ["v2", "b32"] => value.elements().map(|[r, g]| [r, g, "0", "0"])?,
@@ -202,60 +241,72 @@ fn channels(site: &mut Site<'_>, [x, y]: [&str; 2], data: &[&str], value: &Opera
         }
     }
     let [r, g, b, a] = channels;
+    select_image(site, handle);
     ptx!(site, "mov.v2.b32 %_at, {#0, #1};\n mov.v4.f32 %_texel, {#2, #3, #4, #5};", x, y, r, g, b, a);
+    ptx!(site, "call __ockl_image_store_2D, (%_image, %_at, %_texel);");
     Some(())
 }
 
 /// A raw store's four bytes, with x in bytes. They go through the block's view of unsigned words. Mostly they are one
-/// pixel. Of smaller pixels all but the last are stored here, and a larger one is loaded for its other words.
-fn word(site: &mut Site<'_>, [x, y]: [&str; 2], data: &[&str], value: &Operand<'_>) -> Option<()> {
-    ptx!(site, ".reg .b32 %_word, %_log, %_x, %_n, %_mask, %_left;\n .reg .pred %_p;");
+/// pixel. A larger one is first loaded for its other words, and smaller ones take a turn of the loop each, so that one
+/// call stores them all.
+///
+/// PTX's shifts stop at the width and AMD's wrap. The `and` before each shows LLVM that it needs no test for that.
+fn word(site: &mut Site<'_>, handle: &str, [x, y]: [&str; 2], data: &[&str], value: &Operand<'_>) -> Option<()> {
+    ptx!(site, ".reg .b64 %_image;\n .reg .b32 %_word, %_log, %_x, %_n, %_step, %_mask;\n .reg .pred %_p;");
     match data {
-        ["b32"] => value.elements().map(|[word]| ptx!(site, "mov.b32 %_word, #0;", word)),
-        ["v2", "b16"] => value.elements().map(|[low, high]| ptx!(site, "mov.b32 %_word, {#0, #1};", low, high)),
+        ["b32"] => value.elements().map(|[word]| ptx!(site, "mov.b32 %_t0, #0;", word)),
+        ["v2", "b16"] => value.elements().map(|[low, high]| ptx!(site, "mov.b32 %_t0, {#0, #1};", low, high)),
         _ => None,
     }?;
     ptx!(
         site,
-        "ld.global.nc.b32 %_log, [%_image+#2];
-        add.u64 %_image, %_image, #3;
-        shr.s32 %_x, #0, %_log;
-        mov.v2.b32 %_at, {%_x, #1};
-        mov.v4.f32 %_texel, {%_word, %_word, %_word, %_word};
-        setp.eq.b32 %_p, %_log, 2;
+        "setp.eq.b64 %_p, #0, 0;
+        @%_p bra $d4r_done;
+        add.u64 %_image, #0, #3;
+        ld.global.nc.b32 %_log, [%_image+-#4];
+        and.b32 %_log, %_log, 31;
+        shr.s32 %_x, #1, %_log;
+        mov.b32 %_t1, 0;
+        mov.b32 %_t2, 0;
+        mov.b32 %_t3, 0;
+        setp.le.u32 %_p, %_log, 2;
         @%_p bra $d4r_store;
-        setp.gt.u32 %_p, %_log, 2;
-        @%_p bra $d4r_part;
-        mov.b32 %_n, 8;
-        shl.b32 %_n, %_n, %_log;
-        mov.b32 %_mask, 1;
-        shl.b32 %_mask, %_mask, %_n;
-        sub.u32 %_mask, %_mask, 1;
-        mov.b32 %_left, 32;
-        $d4r_pixel:
-        and.b32 %_t0, %_word, %_mask;
-        mov.v2.b32 %_at, {%_x, #1};
-        mov.v4.f32 %_texel, {%_t0, %_t0, %_t0, %_t0};
-        sub.u32 %_left, %_left, %_n;
-        setp.eq.b32 %_p, %_left, 0;
-        @%_p bra $d4r_store;
-        call __ockl_image_store_2D, (%_image, %_at, %_texel);
-        add.s32 %_x, %_x, 1;
-        shr.b32 %_word, %_word, %_n;
-        bra $d4r_pixel;
-        $d4r_part:
+        mov.b32 %_word, %_t0;
+        mov.v2.b32 %_at, {%_x, #2};
         call (%_texel), __ockl_image_load_2D, (%_image, %_at);
         mov.v4.f32 {%_t0, %_t1, %_t2, %_t3}, %_texel;
         shl.b32 %_n, %_x, %_log;
-        sub.s32 %_n, #0, %_n;",
+        sub.s32 %_n, #1, %_n;",
+        handle,
         x,
         y,
-        &PIXEL_LOG_AT.to_string(),
-        &RAW_VIEW_AT.to_string()
+        &RAW_VIEW_AT.to_string(),
+        &(RAW_VIEW_AT - PIXEL_LOG_AT).to_string()
     );
     for (ours, byte) in TEXEL.into_iter().zip(["0", "4", "8", "12"]) {
         ptx!(site, "setp.eq.b32 %_p, %_n, #1;\n selp.b32 #0, %_word, #0, %_p;", ours, byte);
     }
-    ptx!(site, "mov.v4.f32 %_texel, {%_t0, %_t1, %_t2, %_t3};\n $d4r_store:");
+    // The step is minus a pixel's bits, and `%_n` counts those that are stored.
+    ptx!(
+        site,
+        "$d4r_store:
+        shl.b32 %_step, -8, %_log;
+        and.b32 %_n, %_step, 31;
+        shr.u32 %_mask, 0xFFFFFFFF, %_n;
+        mov.b32 %_n, 0;
+        $d4r_pixel:
+        shr.u32 %_word, %_t0, %_n;
+        and.b32 %_word, %_word, %_mask;
+        mov.v2.b32 %_at, {%_x, #0};
+        mov.v4.f32 %_texel, {%_word, %_t1, %_t2, %_t3};
+        call __ockl_image_store_2D, (%_image, %_at, %_texel);
+        add.s32 %_x, %_x, 1;
+        sub.s32 %_n, %_n, %_step;
+        setp.lt.u32 %_p, %_n, 32;
+        @%_p bra $d4r_pixel;
+        $d4r_done:",
+        y
+    );
     Some(())
 }

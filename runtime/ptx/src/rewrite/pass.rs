@@ -71,7 +71,8 @@ impl Pass<'_> {
     pub fn run(text: &str, options: &Options) -> Result<Output, SyntaxError> {
         let roundings = &if options.amd { Roundings::find(text)? } else { Roundings::default() };
         let (out, modes) = (String::with_capacity(text.len() * 2), Modes::new(text, roundings));
-        let site = Site { out, options: *options, library: Library::default(), scopes: Scopes::default(), modes };
+        let (library, scopes) = (Library::default(), Scopes::default());
+        let site = Site { out, options: *options, library, scopes, modes, kernel: None };
         let mut pass = Pass { text, site, roundings, copied: 0, edits: Vec::new() };
         let (mut statements, mut header_end, mut is_active) = (Statements::new(text), 0, true);
         while let Some(statement) = statements.read()? {
@@ -88,6 +89,7 @@ impl Pass<'_> {
                 _ if !options.amd => {}
                 Kind::Function(function) if function.has_body => {
                     pass.site.modes.enter(function.name);
+                    pass.site.kernel = function.is_entry.then(|| &text[span.end..]);
                     pass.header(&function, span.end);
                 }
                 Kind::Declaration(space) if is_space(space) && (statement.depth == 0 || has_range_in_list(source)) => {

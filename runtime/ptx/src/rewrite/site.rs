@@ -1,8 +1,8 @@
 //! What a rule works with.
 
-use super::Options;
 use super::library::{Library, Part};
 use super::mode::Modes;
+use super::{Options, image};
 use crate::syntax::{Instruction, Scopes};
 
 /// In a template, the indices of the function's `.ftz` and of its rounding.
@@ -19,6 +19,8 @@ pub(super) struct Site<'a> {
     pub library: Library,
     pub scopes: Scopes<'a>,
     pub modes: Modes<'a>,
+    /// In a kernel that may read only one texel, the text from its `{` on.
+    pub kernel: Option<&'a str>,
 }
 
 /// Appends formatted text. Writing to a string cannot fail.
@@ -72,6 +74,11 @@ impl Site<'_> {
         } else {
             ptx!(self, "cvt.rn.f16.f32 #0, #1;", half, float);
         }
+    }
+
+    /// Whether the instruction is a kernel's only read of an image. If not, the kernel is not searched again.
+    pub fn reads_once(&mut self) -> bool {
+        self.kernel.take().is_some_and(image::reads_once)
     }
 
     pub fn uses_bitcode(&self) -> bool {

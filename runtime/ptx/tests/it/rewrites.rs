@@ -157,6 +157,21 @@ fn a_block_edits_only_a_descriptor_that_it_understands() {
     assert_eq!((surface::block(&[0; 48], 16, 3), surface::block(&[0; 48], 204, 4)), (None, None));
 }
 
+#[test]
+fn only_a_kernels_single_fetch_branches_on_handle_0() {
+    const FETCH: &str = "tex.2d.v4.f32.s32 {a, b, c, d}, [t, {x, y}];";
+    let branches = |text: &str| rewrite(text, &UNBOUNDED).unwrap().text.matches("@%d4r_null bra").count();
+    assert_eq!(branches(&format!("{HEADER} .entry a() {{ {{ {FETCH} }} L: ret; }} .entry b() {{ {FETCH} }}")), 2);
+    assert_eq!(branches(&format!("{HEADER} .func f() {{ {FETCH} }} .entry k() {{ call f; call f; }}")), 0);
+    for other in [FETCH, "tld4.r.2d.v4.f32.f32 {a, b, c, d}, [t, {x, y}];"] {
+        assert_eq!(
+            [format!("{FETCH} {other}"), format!("{other} {FETCH}")].map(|both| branches(&kernel(&both))),
+            [0; 2]
+        );
+    }
+    assert_eq!(branches(&kernel(&format!("L: {FETCH} @p bra L;"))), 0);
+}
+
 fn is_rounded(body: &str) -> bool {
     let text = rewritten(&format!(".reg .f32 x, h, s, y; .reg .b32 b;\n{body}"), UNBOUNDED);
     !text.contains("add.rz")

@@ -81,7 +81,13 @@ fn loads() -> Vec<Case> {
     ];
     let formats = [(16, 4), (192, 1), (194, 4), (196, 2), (200, 4), (203, 4), (80, 4)];
     cases.extend(formats.map(|(code, channels)| on(surface(Format { code, channels }, Access::Fetch), flat("f32"))));
-    cases
+    // A kernel's only fetch has a rewrite of its own. After a label it could be one of several.
+    let among_others = |case: &Case| Case {
+        name: format!("{}, among others", case.name),
+        body: format!("$again: {}", case.body),
+        ..case.clone()
+    };
+    cases.iter().map(among_others).chain(cases.iter().cloned()).collect()
 }
 
 fn stores() -> Vec<Case> {
@@ -107,6 +113,10 @@ fn stores() -> Vec<Case> {
     let narrow = [(1, 1), (8, 2), (9, 1), (16, 1), (16, 2), (3, 1), (32, 2), (202, 2)];
     store("sust.b.2d.b32.zero", "{%r4, %y}], {%r0}", Inputs::Bits, &[narrow, wide].concat());
     store("sust.b.2d.v2.b16.zero", "{%r4, %y}], {%h0, %h1}", Inputs::Halves, &[(16, 2), (16, 4), (194, 4)]);
+    for form in ["sust.p.2d.b32.zero", "sust.b.2d.b32.zero"] {
+        let case = Case::new(form, format!("{form} [%image, {{%o0, %y}}], {{%r0}};"), Inputs::Bits, Lane::Integer(4));
+        cases.push(on(surface(RGBA16F, Access::Null), case));
+    }
     cases
 }
 

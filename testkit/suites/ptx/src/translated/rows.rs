@@ -33,6 +33,9 @@ const RGBA8: Format = Format { code: 194, channels: 4 };
 const PACKED: Format = Format { code: 80, channels: 4 };
 
 pub(super) const FETCH: &str = "tex.2d.v4.f32.s32 {%r0, %r1, %r2, %r3}, [%source, {%x, %y}];";
+const TWO_FETCHES: &str = "add.s32 %r8, %x, 1; tex.2d.v4.f32.s32 {%r0, %r1, %r2, %r3}, [%source, {%x, %y}]; \
+    tex.2d.v4.f32.s32 {%r4, %r5, %r6, %r7}, [%source, {%r8, %y}]; add.ftz.f32 %r0, %r0, %r4; \
+    add.ftz.f32 %r1, %r1, %r5; add.ftz.f32 %r2, %r2, %r6; add.ftz.f32 %r3, %r3, %r7;";
 pub(super) const STORE: &str = "sust.p.2d.v4.b32.zero [%target, {%x, %y}], {%r0, %r1, %r2, %r3};";
 const RAW: &str = "sust.b.2d.b32.zero [%target, {%bytes, %y}], {%r0};";
 const RAW_HALVES: &str = "mov.b32 {%h0, %h1}, %r0; sust.b.2d.v2.b16.zero [%target, {%bytes, %y}], {%h0, %h1};";
@@ -56,10 +59,11 @@ const fn work(name: &'static str, form: &'static str) -> Row {
 }
 
 /// One of each rewrite, and the image operations in each class of format.
-pub const ROWS: [Row; 34] = [
+pub const ROWS: [Row; 35] = [
     row("integer tex, RGBA16F", Role::Fetch, FETCH, RGBA16F),
     row("integer tex, RGBA8", Role::Fetch, FETCH, RGBA8),
     row("integer tex, 10:10:10:2", Role::Fetch, FETCH, PACKED),
+    row("two integer tex, summed", Role::Fetch, TWO_FETCHES, RGBA8),
     row("sust.p, RGBA16F", Role::Store, STORE, RGBA16F),
     row("sust.p, RGBA8", Role::Store, STORE, RGBA8),
     row("sust.p, 10:10:10:2", Role::Store, STORE, PACKED),

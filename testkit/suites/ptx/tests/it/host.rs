@@ -75,3 +75,39 @@ fn red_adds() {
     let form = "red.global.add.u32 [%data+4], %r2; ld.global.b32 %r0, [%data+4];";
     assert_computes(form, Inputs::Bits, 5, |before, after| after[0] == before[1].wrapping_add(before[2]));
 }
+
+/// In the place of AMD's library: an image of sixteen bytes, which are the thread's first four words. A pixel of up to
+/// four bytes has a word to itself. The raw view lies 112 bytes after them.
+const TINY_IMAGE: &str = "
+    .func (.reg .v4 .f32 texel) __ockl_image_load_2D(.reg .b64 image, .reg .v2 .b32 at)
+    { ld.global.v4.f32 texel, [image+-112]; ret; }
+    .func __ockl_image_store_2D(.reg .b64 image, .reg .v2 .b32 at, .reg .v4 .f32 texel) {
+        .reg .b32 log; .reg .b64 word; .reg .pred is_large;
+        ld.global.b32 log, [image+-20]; setp.gt.u32 is_large, log, 2; mad.wide.u32 word, at.x, 4, image;
+        @is_large st.global.v4.f32 [image+-112], texel; @!is_large st.global.f32 [word+-112], texel.x; ret;
+    }";
+
+#[test]
+fn a_raw_store_is_cut_into_small_pixels_or_merged_into_a_large_one() {
+    let form = "setp.eq.b32 %p, %r6, 0; selp.b64 %target, 0, %target, %p;
+        sust.b.2d.b32.zero [%target, {%r4, %y}], {%r5}; ld.volatile.global.v4.b32 {%r0, %r1, %r2, %r3}, [%data];";
+    let text = rewrite(&kernel(&format!(".reg .pred %p; {form}")), &Options::ZLUDA).unwrap().text;
+    let ours: String = text.split_inclusive('\n').filter(|line| !line.starts_with(".extern")).collect();
+    let mut kernel = HostKernel::of(&ours.replace(".visible", &format!("{TINY_IMAGE} .visible")));
+    const WORD: u32 = 0xA4B3_C2D1;
+    for (pixel_log, byte, has_handle, expected) in [
+        (0, 0, 1, [0xD1, 0xC2, 0xB3, 0xA4]),
+        (1, 4, 1, [1, 2, 0xC2D1, 0xA4B3]),
+        (2, 8, 1, [1, 2, WORD, 4]),
+        (3, 12, 1, [1, WORD, 3, 4]),
+        (4, 0, 1, [WORD, 2, 3, 4]),
+        (4, 8, 1, [1, 2, WORD, 4]),
+        (4, 28, 1, [1, 2, 3, WORD]),
+        (2, 0, 0, [1, 2, 3, 4]),
+    ] {
+        let (mut words, mut block) = ([1, 2, 3, 4, byte, WORD, has_handle, 0, 0, 0, 0, 0], [0; 96]);
+        block[44] = pixel_log;
+        kernel.run(&mut words, &block);
+        assert_eq!(words[..4], expected, "byte {byte} of pixels of {}", 1 << pixel_log);
+    }
+}
