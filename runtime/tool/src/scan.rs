@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use d4r_model::Layer;
-use d4r_ptx::image::{self, ImageError};
-use d4r_ptx::{Entry, Finding, Identity, KernelList, Options, Outline, rewrite};
+use d4r_ptx::image::{self, Extent, ImageError};
+use d4r_ptx::{Entry, Finding, Identity, KernelList, Options, Outline, SyntaxError, rewrite};
 
 use crate::{Error, Result, files};
 
@@ -30,7 +30,7 @@ pub struct Scan {
     pub damaged: Vec<(usize, String)>,
 }
 
-/// A fatbin that has PTX.
+/// A fatbin that has PTX, or a file of PTX text.
 pub struct Module {
     /// In the file.
     pub offset: usize,
@@ -66,16 +66,25 @@ fn dotted(parts: &[u16]) -> String {
 }
 
 impl Module {
-    fn read(offset: usize, text: &str) -> Result<Self, d4r_ptx::SyntaxError> {
+    fn read(offset: usize, text: &str) -> Result<Self, SyntaxError> {
         let (entries, findings) = (Outline::parse(text)?.entries, rewrite(text, &Options::ZLUDA)?.findings);
         Ok(Self { offset, bytes: text.len(), identity: Identity::of(text), entries, findings })
     }
 }
 
 impl Scan {
-    /// Reads a library. Nothing in it is run.
+    /// Reads a library, or one module as text. Nothing in it is run.
     pub fn of(path: &Path) -> Result<Self> {
-        Ok(Self::of_bytes(path, &files::read(path)?))
+        let bytes = files::read(path)?;
+        let mut scan = Self::of_bytes(path, &bytes);
+        if image::extent(&bytes) == Ok(Extent::Text)
+            && let Ok(text) = image::unpack(&bytes)
+            && [".version", ".entry"].iter().any(|directive| text.contains(directive))
+        {
+            let unreadable = |error: SyntaxError| Error::Module { path: path.into(), reason: error.to_string() };
+            scan.modules.push(Module::read(0, &text).map_err(unreadable)?);
+        }
+        Ok(scan)
     }
 
     pub(crate) fn of_bytes(path: &Path, library: &[u8]) -> Self {

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The library, such as nvngx_dlss.dll
+    /// The library, such as nvngx_dlss.dll, or a file of PTX
     #[arg(value_name = "DLL")]
     library: PathBuf,
     /// The folder whose d4r-kernels.txt gets the library's K and M layers
@@ -33,7 +33,8 @@ pub fn run(arguments: &Arguments, out: &mut dyn Write) -> Result<ExitCode> {
         eprintln!("warning: cannot read the fatbin at {offset:#x}: {reason}");
     }
     if scan.modules.is_empty() {
-        return Err(Error::Module { path: arguments.library.clone(), reason: "it holds no PTX module".into() });
+        let reason = "it holds no PTX module, neither in a fatbin nor as UTF-8 text".into();
+        return Err(Error::Module { path: arguments.library.clone(), reason });
     }
     match arguments.format {
         Format::Text => write_text(out, &scan)?,

@@ -91,6 +91,26 @@ fn other_files_get_no_list() {
 }
 
 #[test]
+fn a_file_of_ptx_text_is_scanned_as_one_module() {
+    let fixture = Fixture::new();
+    let scan = |bytes: &[u8]| {
+        fs::write(fixture.path("module.ptx"), bytes).unwrap();
+        fixture.run("scan module.ptx --out native")
+    };
+    let text = module("other", 8, "bfind.u32 a, b;");
+    let identity = Identity::of(&text).to_string();
+    for saved in [text.clone(), format!("\u{FEFF}{text}"), format!("{text}\0")] {
+        scan(saved.as_bytes()).gives(0, &[&identity, "line 6: ZLUDA will drop `other`, as `bfind.u32`"]);
+    }
+    scan(text.replace('\n', "\r\n").as_bytes()).gives(0, &["line 6: ZLUDA will drop `other`"]);
+    scan(text.replace('}', "").as_bytes()).gives(1, &["module.ptx", "line 9: the module ends inside a function"]);
+    scan(&Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes))).gives(1, &["nor as UTF-8 text"]);
+    scan(b"Some notes.").gives(1, &["holds no PTX module"]);
+    scan(module(LAYER, 176, "").as_bytes()).gives(1, &["it states no version"]);
+    assert_eq!(list(&fixture), None);
+}
+
+#[test]
 fn rewrite_prints_what_the_layer_hands_on() {
     let fixture = Fixture::new();
     let text = module("k", 8, "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {d, e}, {a, a}, {b}, {c, c};");
