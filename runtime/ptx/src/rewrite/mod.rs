@@ -19,7 +19,7 @@ mod site;
 
 use self::pass::Pass;
 use crate::syntax::SyntaxError;
-use crate::zluda::{Finding, check};
+use crate::zluda::{Finding, check_around};
 
 /// What a rewrite may assume and use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,7 +71,7 @@ pub fn rewrite(text: &str, options: &Options) -> Result<Rewritten, SyntaxError> 
     if !options.amd {
         return Ok(Rewritten { text: output.text, changes, findings: Vec::new() });
     }
-    let report = check(&output.text)?;
+    let report = check_around(&output.text, &output.stretches)?;
     let findings = report.findings_in(text, |offset| output.origin(offset));
     let pruned = report.failure().map(|_| report.without(&|_| false)).filter(|pruned| *pruned != output.text);
     changes += usize::from(pruned.is_some());

@@ -4,8 +4,8 @@
 use super::site::{Rule, Site, emit};
 use crate::syntax::constant::{self, Constant};
 use crate::syntax::{Head, Instruction, Lexer, Operand, type_size};
-use crate::zluda::grammar;
-use crate::zluda::survey::moves_other_vector;
+use crate::zluda::reading::moves_other_vector;
+use crate::zluda::{grammar, plain};
 
 const MEMBERS: [&str; 4] = ["x", "y", "z", "w"];
 
@@ -16,14 +16,17 @@ fn takes_apart(name: &str) -> bool {
 
 /// Whether [`simplify`] may have something to do.
 #[inline]
-pub(super) fn are_awkward(instruction: &str, site: &mut Site<'_>) -> bool {
-    let Some(head) = Head::parse(instruction) else { return false };
-    if !site.options.amd && head.name != "tex" {
+pub(super) fn are_awkward(name: &str, instruction: &str, site: &mut Site<'_>) -> bool {
+    if !site.options.amd && name != "tex" {
         return false;
     }
-    let mut has_vector = false;
+    let (seeks_vector, mut has_vector) = (takes_apart(name) && site.scopes.has_vectors(), false);
+    if !seeks_vector && name != "mov" && plain::instruction(instruction, &|_| false).is_some() {
+        return false;
+    }
+    let Some(head) = Head::parse(instruction) else { return false };
     let is_read = grammar::operands(&head, &mut |name| {
-        has_vector |= takes_apart(head.name) && site.scopes.find(name).is_some_and(|register| register.lanes > 1);
+        has_vector |= seeks_vector && site.scopes.find(name).is_some_and(|register| register.lanes > 1);
     });
     is_read.is_none() || has_vector || moves_other_vector(&head, &mut site.scopes)
 }

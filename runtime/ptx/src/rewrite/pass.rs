@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use super::library::{self, Library};
-use super::mode::Modes;
+use super::mode::{Mode, modes_in};
 use super::roundings::{Roundings, Step};
 use super::site::{Rule, Site, emit};
 use super::{Options, arithmetic, fp8, image, logic, matrix, memory, operands};
 use crate::syntax::{Function, Instruction, Kind, Lexer, Scopes, Statements, SyntaxError, is_space};
 use crate::zluda::grammar::has_range_in_list;
+use crate::zluda::reading::Plan;
+use crate::zluda::survey::{Stretch, Survey};
 
 /// Most loads, stores and conversions need nothing, and a glance at their text spares taking them apart.
 fn rule_for(name: &str, text: &str, amd: bool) -> Option<Rule> {
@@ -37,6 +39,8 @@ fn rule_for(name: &str, text: &str, amd: bool) -> Option<Rule> {
 /// The rewritten text, and where it came from.
 pub(super) struct Output {
     pub text: String,
+    /// What was checked in the input, at its place in `text`.
+    pub stretches: Vec<Stretch>,
     /// Each change's place in the output without its prelude, and in the input.
     edits: Vec<[Range<usize>; 2]>,
     prelude: Range<usize>,
@@ -70,12 +74,23 @@ pub(super) struct Pass<'a> {
 impl Pass<'_> {
     pub fn run(text: &str, options: &Options) -> Result<Output, SyntaxError> {
         let roundings = &if options.amd { Roundings::find(text)? } else { Roundings::default() };
-        let (out, modes) = (String::with_capacity(text.len() * 2), Modes::new(text, roundings));
-        let (library, scopes) = (Library::default(), Scopes::default());
-        let site = Site { out, options: *options, library, scopes, modes, kernel: None };
+        let survey = Survey::of(text, &[], |name, span| match roundings.at(span.start) {
+            Some(_) => Plan::LeaveMode,
+            None => rule_for(name, &text[span], options.amd).map_or(Plan::Keep, |_| Plan::Change),
+        })?;
+        let (modes, mut stretches) = (modes_in(&survey), survey.stretches);
+        let mut ahead = stretches.iter_mut().peekable();
+        let (out, library, scopes) = (String::with_capacity(text.len() * 2), Library::default(), Scopes::default());
+        let site = Site { out, options: *options, library, scopes, mode: Mode::default(), kernel: None };
         let mut pass = Pass { text, site, roundings, copied: 0, edits: Vec::new() };
         let (mut statements, mut header_end, mut is_active) = (Statements::new(text), 0, true);
         while let Some(statement) = statements.read()? {
+            if let Some(Stretch { span, .. }) = ahead.next_if(|next| next.span.start == statement.span.start) {
+                statements.skip_to(span.end);
+                let start = pass.site.out.len() + (span.start - pass.copied);
+                *span = start..start + span.len();
+                continue;
+            }
             pass.site.scopes.follow(text, &statement);
             let (span, source) = (statement.span.clone(), &text[statement.span]);
             match statement.kind {
@@ -85,10 +100,10 @@ impl Pass<'_> {
                     is_active &= !is_too_old && !text[header_end..].starts_with(library::MARK);
                 }
                 _ if !is_active => {}
-                Kind::Instruction(name) => pass.instruction(rule_for(name, source, options.amd), span)?,
+                Kind::Instruction(name) => pass.instruction(name, span)?,
                 _ if !options.amd => {}
                 Kind::Function(function) if function.has_body => {
-                    pass.site.modes.enter(function.name);
+                    pass.site.mode = modes[function.name];
                     pass.site.kernel = function.is_entry.then(|| &text[span.end..]);
                     pass.header(&function, span.end);
                 }
@@ -102,7 +117,10 @@ impl Pass<'_> {
         out += &text[copied..];
         let prelude = if edits.is_empty() { String::new() } else { library.prelude(options.bitcode) };
         out.insert_str(header_end, &prelude);
-        Ok(Output { text: out, edits, prelude: header_end..header_end + prelude.len() })
+        for Stretch { span, .. } in stretches.iter_mut().filter(|stretch| stretch.span.start >= header_end) {
+            *span = span.start + prelude.len()..span.end + prelude.len();
+        }
+        Ok(Output { text: out, stretches, edits, prelude: header_end..header_end + prelude.len() })
     }
 
     /// Puts what `write` appends in the place of `span`, unless it gives `None`.
@@ -135,16 +153,16 @@ impl Pass<'_> {
         }
     }
 
-    fn instruction(&mut self, rule: Option<Rule>, span: Range<usize>) -> Result<(), SyntaxError> {
+    fn instruction(&mut self, name: &str, span: Range<usize>) -> Result<(), SyntaxError> {
         let source = &self.text[span.clone()];
         let rule: Option<Rule> = match self.roundings.at(span.start) {
             Some(Step::Sum { is_swapped: false }) => Some(arithmetic::add_half::<1>),
             Some(Step::Sum { is_swapped: true }) => Some(arithmetic::add_half::<2>),
             Some(Step::Truncation) => Some(arithmetic::truncate),
             Some(Step::Conversion) => Some(arithmetic::convert),
-            None => rule,
+            None => rule_for(name, source, self.site.options.amd),
         };
-        let is_awkward = operands::are_awkward(source, &mut self.site);
+        let is_awkward = operands::are_awkward(name, source, &mut self.site);
         // Our registers would hide the instruction's own.
         if rule.is_none() && !is_awkward || source.contains("%d4r_") {
             return Ok(());

@@ -4,10 +4,9 @@
 //! So would the module's own conversions between f32 and halves, which nvcc writes without `.ftz` even amid `.ftz`
 //! arithmetic. Where there is a rounding to rewrite, they are found too.
 
-use std::collections::HashMap;
-use std::ops::Range;
+use foldhash::HashMap;
 
-use crate::syntax::{Instruction, Kind, Lexer, Operand, Statements, SyntaxError, constant};
+use crate::syntax::{Head, Instruction, Kind, Lexer, Operand, Statements, SyntaxError, constant};
 
 const SIGN: u32 = 0x8000_0000;
 const HALF: u32 = 0x3F00_0000;
@@ -35,15 +34,19 @@ enum Value {
     HalfOf(usize),
 }
 
-/// An instruction with its offset. `None` is a label or a brace, after which nothing is known.
-type Line<'a> = Option<(usize, Instruction<'a>)>;
+/// An instruction. In a function's list `None` is a label or a brace, after which nothing is known.
+struct Line<'a> {
+    offset: usize,
+    name: &'a str,
+    source: &'a str,
+}
 
 impl Roundings {
     pub fn find(text: &str) -> Result<Self, SyntaxError> {
         let (mut found, mut statements) = (Self::default(), Statements::new(text));
-        let (mut spans, mut has_sum, mut header) = (Vec::<Option<Range<usize>>>::new(), false, "");
+        let (mut lines, mut has_sum, mut header) = (Vec::new(), false, "");
         let mut conversions = Vec::new();
-        if !text.contains(".rz.") {
+        if memchr::memmem::find(text.as_bytes(), b".rz.").is_none() {
             return Ok(found);
         }
         while let Some(statement) = statements.read()? {
@@ -52,18 +55,17 @@ impl Roundings {
                 Kind::Instruction(name) => {
                     has_sum |= name == "add" && source.contains(".rz");
                     conversions.extend((name == "cvt" && converts_halves(source)).then_some(statement.span.start));
-                    spans.push(Some(statement.span));
+                    lines.push(Some(Line { offset: statement.span.start, name, source }));
                 }
                 Kind::Function(function) if function.has_body => header = source,
                 Kind::Structure if statement.depth == 1 && source == "}" => {
-                    let spans = std::mem::take(&mut spans).into_iter();
                     if std::mem::take(&mut has_sum) {
-                        let line = |span: Range<usize>| Some((span.start, Instruction::parse(&text[span])?));
-                        found.add_function(header, &Vec::from_iter(spans.map(|span| span.and_then(line))));
+                        found.add_function(header, &lines);
                     }
+                    lines.clear();
                 }
                 Kind::Structure if source.starts_with('.') => {}
-                _ => spans.push(None),
+                _ => lines.push(None),
             }
         }
         if !found.0.is_empty() {
@@ -77,30 +79,43 @@ impl Roundings {
         self.0.get(&offset).copied()
     }
 
-    fn add_function<'a>(&mut self, header: &'a str, lines: &[Line<'a>]) {
+    fn add_function<'a>(&mut self, header: &'a str, lines: &[Option<Line<'a>>]) {
         let mut registers = Registers::default();
         // The caller writes a parameter.
-        Lexer::new(header).for_each(|name| registers.uses.entry(name).or_default().writes += 1);
-        lines.iter().flatten().for_each(|(_, instruction)| registers.count(instruction));
+        for name in Lexer::new(header).chain(lines.iter().flatten().flat_map(Line::written)) {
+            registers.uses.entry(name).or_default().writes += 1;
+        }
         for (line, next) in lines.iter().zip(&lines[1..]) {
-            let Some((offset, instruction)) = line else {
-                registers.known = HashMap::new();
+            let Some(line) = line else {
+                registers.known = HashMap::default();
                 continue;
             };
-            if let Some((next_offset, next)) = next
-                && let Some(is_swapped) = registers.rounding(instruction, next)
+            if let Some(next) = next.as_ref().filter(|next| (line.name, next.name) == ("add", "cvt"))
+                && let Some(is_swapped) = registers.rounding(line.source, next.source)
             {
-                self.0.extend([(*offset, Step::Sum { is_swapped }), (*next_offset, Step::Truncation)]);
+                self.0.extend([(line.offset, Step::Sum { is_swapped }), (next.offset, Step::Truncation)]);
             }
-            registers.follow(instruction);
+            registers.follow(line);
         }
     }
 }
 
+impl<'a> Line<'a> {
+    /// The tokens of the first operand, which may be written unless it is an address.
+    fn written(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let (tokens, mut depth) = (Head::parse(self.source).map_or(Lexer::new(""), |head| head.operands), 0);
+        tokens.take_while(move |token| {
+            depth += i32::from(matches!(*token, "{" | "(")) - i32::from(matches!(*token, "}" | ")"));
+            depth > 0 || !matches!(*token, "," | ";" | "[")
+        })
+    }
+}
+
 fn converts_halves(cvt: &str) -> bool {
-    Instruction::parse(cvt).is_some_and(|cvt| {
-        matches!(cvt.modifiers[..], ["f32", "f16"] | ["rn", "f16" | "f16x2", "f32"] | ["rn", "ftz", "f16", "f32"])
-    })
+    cvt.contains("f16")
+        && Instruction::parse(cvt).is_some_and(|cvt| {
+            matches!(cvt.modifiers[..], ["f32", "f16"] | ["rn", "f16" | "f16x2", "f32"] | ["rn", "ftz", "f16", "f32"])
+        })
 }
 
 #[derive(Default)]
@@ -118,19 +133,6 @@ struct Registers<'a> {
     unknowns: usize,
 }
 
-/// Visits each name in an instruction, and says whether it may be written.
-fn for_each_name<'a>(instruction: &Instruction<'a>, visit: &mut impl FnMut(&'a str, bool)) {
-    fn walk<'a>(operand: &Operand<'a>, is_written: bool, visit: &mut impl FnMut(&'a str, bool)) {
-        match operand {
-            Operand::Plain(text) => Lexer::new(text).for_each(|token| visit(token, is_written)),
-            Operand::Vector(parts) => parts.iter().for_each(|part| walk(part, is_written, visit)),
-            Operand::Pair(parts) => parts.iter().for_each(|part| walk(part, is_written, visit)),
-            Operand::Address(parts) => parts.iter().for_each(|part| walk(part, false, visit)),
-        }
-    }
-    instruction.operands.iter().enumerate().for_each(|(index, operand)| walk(operand, index == 0, visit));
-}
-
 fn literal(text: &str) -> Option<u32> {
     match text.as_bytes() {
         [b'0', b'f' | b'F', ..] => u32::from_str_radix(&text[2..], 16).ok(),
@@ -140,19 +142,13 @@ fn literal(text: &str) -> Option<u32> {
 }
 
 impl<'a> Registers<'a> {
-    fn count(&mut self, instruction: &Instruction<'a>) {
-        for_each_name(instruction, &mut |name, is_written| {
-            self.uses.entry(name).or_default().writes += usize::from(is_written);
-        });
-    }
-
     fn value(&mut self, operand: &Operand<'a>) -> Option<Value> {
         let text = operand.plain()?;
         if let Some(bits) = literal(text).or_else(|| self.uses.get(text)?.constant) {
             return Some(Value::Constant(bits));
         }
-        // A vector's member has no entry, and neither has an expression.
-        self.uses.get(text)?;
+        // Neither a vector's member nor an expression is followed.
+        Lexer::new(text).name().filter(|&name| name == text)?;
         self.unknowns += 1;
         Some(*self.known.entry(text).or_insert(Value::Unknown(self.unknowns)))
     }
@@ -175,11 +171,15 @@ impl<'a> Registers<'a> {
         }
     }
 
-    fn follow(&mut self, instruction: &Instruction<'a>) {
-        let result = self.result(instruction);
-        for_each_name(instruction, &mut |name, is_written| _ = is_written && self.known.remove(name).is_some());
-        let destination = instruction.operands.first().and_then(Operand::plain);
-        if let Some((name, value)) = destination.zip(result)
+    fn follow(&mut self, line: &Line<'a>) {
+        // Only these give a known value, so the others are not worth taking apart.
+        let matters = matches!(line.name, "mov" | "and" | "or" | "copysign");
+        let instruction = matters.then(|| Instruction::parse(line.source)).flatten();
+        let result = instruction.and_then(|one| one.operands.first()?.plain().zip(self.result(&one)));
+        if !self.known.is_empty() {
+            line.written().for_each(|name| _ = self.known.remove(name));
+        }
+        if let Some((name, value)) = result
             && let Some(uses) = self.uses.get_mut(name)
         {
             if let (Value::Constant(bits), 1) = (value, uses.writes) {
@@ -190,7 +190,8 @@ impl<'a> Registers<'a> {
     }
 
     /// Whether the half comes first, if the two instructions are a rounding.
-    fn rounding(&mut self, add: &Instruction<'a>, cvt: &Instruction<'a>) -> Option<bool> {
+    fn rounding(&mut self, add: &'a str, cvt: &'a str) -> Option<bool> {
+        let (add, cvt) = (Instruction::parse(add)?, Instruction::parse(cvt)?);
         let (("add", None, ["rz", "f32"] | ["rz", "ftz", "f32"]), [Operand::Plain(sum), a, b]) =
             ((add.name, add.guard, &add.modifiers[..]), &add.operands[..])
         else {

@@ -1,7 +1,7 @@
 //! What a rule works with.
 
 use super::library::{Library, Part};
-use super::mode::Modes;
+use super::mode::Mode;
 use super::{Options, image};
 use crate::syntax::{Instruction, Scopes};
 
@@ -18,7 +18,8 @@ pub(super) struct Site<'a> {
     pub options: Options,
     pub library: Library,
     pub scopes: Scopes<'a>,
-    pub modes: Modes<'a>,
+    /// That of the open function.
+    pub mode: Mode,
     /// In a kernel that may read only one texel, the text from its `{` on.
     pub kernel: Option<&'a str>,
 }
@@ -43,20 +44,20 @@ impl Site<'_> {
             self.out += text;
             match *operand {
                 Some(FTZ) if self.flushes() => self.out += ".ftz",
-                Some(ROUNDING) => self.out += self.modes.current().rounding.unwrap_or(".rn"),
+                Some(ROUNDING) => self.out += self.mode.rounding.unwrap_or(".rn"),
                 Some(FTZ) | None => {}
                 Some(index) => self.out += operands[index],
             }
         }
     }
 
-    fn flushes(&mut self) -> bool {
-        self.options.amd && self.modes.current().flushes
+    fn flushes(&self) -> bool {
+        self.options.amd && self.mode.flushes
     }
 
     /// Whether the function flushes f32's subnormals, and a step that keeps them would make the module strict.
-    pub fn only_flushes(&mut self) -> bool {
-        self.flushes() && !self.modes.current().is_strict
+    pub fn only_flushes(&self) -> bool {
+        self.flushes() && !self.mode.is_strict
     }
 
     /// Rounds an f32 to f16. For the direct conversion ZLUDA keeps subnormals, and so would leave a flushing mode. For

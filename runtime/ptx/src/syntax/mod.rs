@@ -9,7 +9,7 @@ mod token;
 pub(crate) use instruction::{Head, Instruction, Operand};
 pub(crate) use scopes::Scopes;
 pub(crate) use statement::{Function, Kind, Statement, Statements};
-pub(crate) use token::{Lexer, integer, is_space, type_size};
+pub(crate) use token::{Lexer, integer, is_space, type_size, word_end};
 
 /// Text that is not PTX.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

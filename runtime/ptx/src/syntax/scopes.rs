@@ -1,6 +1,6 @@
 //! The declarations in force at a statement, for the few operands whose meaning depends on their type.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Kind, Lexer, Statement, integer, is_space};
 
@@ -14,6 +14,8 @@ pub(crate) struct Scopes<'a> {
     read: usize,
     /// By name, or by the stem of a range. The innermost is last.
     names: HashMap<&'a str, Vec<Declared<'a>>>,
+    /// Whether a vector register was ever among them.
+    has_vectors: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -32,7 +34,7 @@ pub(crate) struct Declared<'a> {
 
 impl<'a> Scopes<'a> {
     /// Takes note of the next statement.
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, text: &'a str, statement: &Statement<'_>) {
         let source = || &text[statement.span.clone()];
         match &statement.kind {
@@ -57,17 +59,30 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    /// The innermost declaration of `name`.
-    pub fn find(&mut self, name: &str) -> Option<Declared<'a>> {
+    fn catch_up(&mut self) {
         for (order, &declaration) in (self.read..).zip(&self.declarations[self.read..]) {
-            names_in(declaration, order).for_each(|(name, one)| self.names.entry(name).or_default().push(one));
+            for (name, one) in names_in(declaration, order) {
+                self.has_vectors |= one.lanes > 1;
+                self.names.entry(name).or_default().push(one);
+            }
         }
         self.read = self.declarations.len();
+    }
+
+    /// False only if no vector register is in force, which spares looking for one.
+    pub fn has_vectors(&mut self) -> bool {
+        self.catch_up();
+        self.has_vectors
+    }
+
+    /// The innermost declaration of `name`.
+    pub fn find(&mut self, name: &str) -> Option<Declared<'a>> {
+        self.catch_up();
         let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit()).len();
         let declares = |split: usize| {
-            let index = name[split..].parse::<u64>().ok();
+            let (all, index) = (self.names.get(&name[..split])?, name[split..].parse::<u64>().ok());
             let fits = |one: &&Declared| one.range.map_or(split == name.len(), |end| index.is_some_and(|at| at < end));
-            self.names.get(&name[..split])?.iter().rev().find(fits).copied()
+            all.iter().rev().find(fits).copied()
         };
         // An index has at most 20 digits.
         (stem.max(name.len().saturating_sub(20))..=name.len()).filter_map(declares).max_by_key(|one| one.order)

@@ -51,7 +51,7 @@ impl<'a> Statements<'a> {
     }
 
     /// The next statement, or `None` at the end of a well-formed module.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self) -> Result<Option<Statement<'a>>, SyntaxError> {
         let first = self.lexer.peek();
         let (start, depth) = (self.lexer.at, self.depth);
@@ -64,6 +64,19 @@ impl<'a> Statements<'a> {
         };
         let kind = kind.map_err(|what| SyntaxError::at(self.text, start, what))?;
         Ok(Some(Statement { kind, span: start..self.lexer.at, depth }))
+    }
+
+    /// Moves to the start of the next statement, and gives the blanks and comments before that.
+    #[inline]
+    pub fn skip_gap(&mut self) -> Range<usize> {
+        let start = self.lexer.at;
+        self.lexer.peek();
+        start..self.lexer.at
+    }
+
+    /// Goes on after the statement that ends at `offset`. No scope may open or close on the way there.
+    pub fn skip_to(&mut self, offset: usize) {
+        self.lexer.at = offset;
     }
 
     fn mark(&mut self, mark: u8) -> Parsed<Kind<'a>> {
@@ -80,7 +93,7 @@ impl<'a> Statements<'a> {
         self.lexer.skip_statement().map(|()| kind).ok_or("the statement has no `;`")
     }
 
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self) -> Parsed<Kind<'a>> {
         if self.lexer.eat(b'@') {
             self.lexer.eat(b'!');

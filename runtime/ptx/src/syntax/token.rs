@@ -33,7 +33,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Moves to the start of the next token, and gives its first byte.
-    #[inline]
+    #[inline(always)]
     pub fn peek(&mut self) -> Option<u8> {
         loop {
             match *self.text.as_bytes().get(self.at)? {
@@ -71,7 +71,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// Takes the next token if it is a `.word`, and gives it without the dot.
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self) -> Option<&'a str> {
         self.eat(b'.').then(|| {
             let start = self.at;
@@ -113,14 +113,23 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     fn skip_word(&mut self) {
-        self.at += self.rest().iter().take_while(|&&byte| IN_WORD[usize::from(byte)]).count();
+        self.at = word_end(self.text.as_bytes(), self.at);
     }
+}
+
+/// The end of the bytes from `at` on that continue a name or a `.word`.
+#[inline(always)]
+pub(crate) fn word_end(bytes: &[u8], mut at: usize) -> usize {
+    while bytes.get(at).is_some_and(|&byte| IN_WORD[usize::from(byte)]) {
+        at += 1;
+    }
+    at
 }
 
 impl<'a> Iterator for Lexer<'a> {
     type Item = &'a str;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<&'a str> {
         let first = self.peek()?;
         let start = self.at;

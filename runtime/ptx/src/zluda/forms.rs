@@ -1,7 +1,8 @@
 //! Which combinations of name, modifiers and operand count ZLUDA has. The table is `forms.txt`.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 use super::Effect;
 use crate::syntax::type_size;
@@ -19,7 +20,7 @@ struct Row {
 }
 
 static ROWS: LazyLock<HashMap<&str, Vec<Row>>> = LazyLock::new(|| {
-    let (mut groups, mut rows) = (HashMap::<&str, &str>::new(), HashMap::<_, Vec<_>>::new());
+    let (mut groups, mut rows) = (HashMap::<&str, &str>::default(), HashMap::<_, Vec<_>>::default());
     for line in include_str!("forms.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         if let Some((name, choices)) = line.split_once(" = ") {
             groups.insert(name, choices);

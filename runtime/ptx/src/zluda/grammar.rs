@@ -84,7 +84,8 @@ pub(super) fn effect_of_unread(statement: &str) -> Effect {
 
 /// Whether a declaration has a range such as `%r<4>` beside other names.
 pub(crate) fn has_range_in_list(declaration: &str) -> bool {
-    ["<", ","].iter().all(|mark| declaration.contains(mark) && Lexer::new(declaration).any(|token| token == *mark))
+    let has = |mark: u8| memchr::memchr(mark, declaration.as_bytes()).is_some();
+    has(b'<') && has(b',') && ["<", ","].iter().all(|mark| Lexer::new(declaration).any(|token| token == *mark))
 }
 
 /// The names that a variable's declaration makes, and whether ZLUDA can read it. `named` gets those that it refers to.

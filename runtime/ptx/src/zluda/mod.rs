@@ -6,11 +6,14 @@
 mod forms;
 pub(crate) mod grammar;
 pub(crate) mod modes;
+pub(crate) mod plain;
+pub(crate) mod reading;
 pub(crate) mod survey;
 
 use std::fmt;
 
-use self::survey::{Flaw, Survey, spread};
+use self::reading::Plan;
+use self::survey::{Flaw, Stretch, Survey, spread};
 use crate::syntax::{SyntaxError, newlines};
 
 /// What a flaw does.
@@ -53,7 +56,12 @@ pub struct Report<'a> {
 
 /// Holds a module to ZLUDA's rules.
 pub fn check(text: &str) -> Result<Report<'_>, SyntaxError> {
-    let survey = Survey::of(text)?;
+    check_around(text, &[])
+}
+
+/// The same, but for some stretches that were checked before they were copied into `text`.
+pub(crate) fn check_around<'a>(text: &'a str, checked: &[Stretch]) -> Result<Report<'a>, SyntaxError> {
+    let survey = Survey::of(text, checked, |_, _| Plan::Change)?;
     let mut report = Report { text, survey, dropped: Vec::new() };
     report.dropped = report.flawed(|effect| effect == Effect::Drops);
     Ok(report)

@@ -172,6 +172,17 @@ fn only_a_kernels_single_fetch_branches_on_handle_0() {
     assert_eq!(branches(&kernel(&format!("L: {FETCH} @p bra L;"))), 0);
 }
 
+#[test]
+fn instructions_that_are_read_once_still_count_around_any_change() {
+    const PLAIN: &str = "add.ftz.f32 %f1, %f2, %f3;\n mov.u32 %r1, %tid.x;\n";
+    let body = format!("{PLAIN} ex2.approx.f16x2 %r1, %r1;\n{PLAIN} bfind.u32 %r1, %r2;\n{PLAIN} mov.u32 %r1, %smid;");
+    let text = format!("{HEADER} .entry k() {{ {body} }}\n.entry other() {{ {PLAIN} mov.u64 %rd1, k;\n{PLAIN} }}");
+    let rewritten = rewrite(&text, &Options::ZLUDA).unwrap();
+    let line = |word: &str| 1 + text.lines().position(|line| line.contains(word)).unwrap();
+    let found = Vec::from_iter(rewritten.findings.iter().map(|finding| (finding.form.as_str(), finding.line)));
+    assert_eq!(found, [("bfind.u32", line("bfind")), ("%smid", line("%smid")), ("k", line("%rd1"))]);
+}
+
 fn is_rounded(body: &str) -> bool {
     let text = rewritten(&format!(".reg .f32 x, h, s, y; .reg .b32 b;\n{body}"), UNBOUNDED);
     !text.contains("add.rz")
