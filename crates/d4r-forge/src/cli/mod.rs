@@ -222,6 +222,7 @@ pub fn main() -> ExitCode {
     terminal::set_quiet(false);
     ExitCode::from(run().unwrap_or_else(|error| {
         report::error(&error);
+        crate::trees::bump::Stopped::note_shown(&error);
         exit_status(&error)
     }))
 }

@@ -16,6 +16,31 @@ fn state(sandbox: &Sandbox) -> (BTreeMap<String, String>, String) {
     (files, sandbox.sh(".", &format!("{tree}; {entry}")) + &sandbox.forge("status").out)
 }
 
+/// Runs a command again and again, each time on the project and the cache as they were at first.
+struct Cutter<'a>(&'a Sandbox);
+
+impl<'a> Cutter<'a> {
+    fn new(sandbox: &'a Sandbox) -> Self {
+        sandbox.sh(".", "rm -rf start; mkdir -p cache start; cp -a p cache start");
+        std::fs::copy(d4r_harness::standin("standin_disk"), sandbox.path("disk.so")).unwrap();
+        Self(sandbox)
+    }
+
+    fn restart(&self) {
+        for folder in ["p", "cache"] {
+            self.0.remove(folder);
+        }
+        Run::of(self.0.command("cp", ".").args(["-a", "start/p", "start/cache", "."])).ok();
+    }
+
+    fn cut(&self, command: &str, mode: &str, write: usize) -> Run {
+        self.restart();
+        // The loader splits this variable at spaces, so the path is a relative one.
+        let order = format!("{mode} {write} {}", std::process::id());
+        self.0.forge_with(&[("LD_PRELOAD", "../disk.so"), ("STANDIN_DISK", &order)], command)
+    }
+}
+
 /// `precious` is a text that only the user's work holds.
 fn cut_at_every_write(sandbox: &Sandbox, command: &str, precious: Option<&str>) {
     cut_at_writes(sandbox, command, precious, 1);
@@ -23,28 +48,14 @@ fn cut_at_every_write(sandbox: &Sandbox, command: &str, precious: Option<&str>) 
 
 /// The same at one in `stride` writes.
 fn cut_at_writes(sandbox: &Sandbox, command: &str, precious: Option<&str>, stride: usize) {
-    sandbox.sh(".", "mkdir -p cache start; cp -a p cache start");
-    let restart = || {
-        for folder in ["p", "cache"] {
-            sandbox.remove(folder);
-        }
-        Run::of(sandbox.command("cp", ".").args(["-a", "start/p", "start/cache", "."])).ok();
-    };
-    restart();
+    let cutter = Cutter::new(sandbox);
+    cutter.restart();
     let (code, expected) = (sandbox.forge(command).code, state(sandbox));
-    let library = sandbox.path("disk.so").display().to_string();
-    std::fs::copy(d4r_harness::standin("standin_disk"), &library).unwrap();
-    let cut = |mode: &str, write: usize| -> Run {
-        restart();
-        // The loader splits this variable at spaces, so the path is a relative one.
-        let order = format!("{mode} {write} {}", std::process::id());
-        sandbox.forge_with(&[("LD_PRELOAD", "../disk.so"), ("STANDIN_DISK", &order)], command)
-    };
     let (start, step) = if is_thorough() { (1, stride) } else { (11, 37) };
     let mut failures = 0;
     for mode in ["kill", "full"] {
         for write in (start..).step_by(step) {
-            let first = cut(mode, write);
+            let first = cutter.cut(command, mode, write);
             if first.code.is_some() && !first.err.contains("standin-disk: full") {
                 let is_early = write == 1 || (mode == "kill" && write <= 11);
                 assert!(first.code == code && !is_early, "`{command}` ended after {write} writes:\n{}", first.err);
@@ -61,6 +72,30 @@ fn cut_at_writes(sandbox: &Sandbox, command: &str, precious: Option<&str>, strid
         }
     }
     assert!(failures > 0 || !is_thorough(), "the full disk never stopped `{command}`");
+}
+
+/// The last write is the one that says that the stop has been shown.
+#[test]
+fn an_answer_after_a_kill_at_the_last_write_shows_the_stop_and_the_next_one_counts() {
+    let (conflicts, misfits) = (behind_upstream(true), crate::repair::misfitting_twice());
+    for (sandbox, command, answer) in
+        [(&conflicts, "bump", "--skip"), (&misfits, "repair", "--skip"), (&misfits, "repair", "--continue")]
+    {
+        sandbox.forge(command).exits(1);
+        let (cutter, again) = (Cutter::new(sandbox), format!("{command} {answer}"));
+        let writes = Vec::from_iter(1..1000);
+        let last = writes.partition_point(|write| cutter.cut(&again, "kill", *write).code.is_none());
+        assert_eq!(cutter.cut(&again, "kill", last).code, None);
+        sandbox.forge(&again).exits(1).says(&["patch 2 of 2", "has not answered it"]);
+        sandbox.forge(&again).ok();
+        sandbox.forge("undo").ok();
+        sandbox.remove("p/build/memory");
+        if command == "bump" {
+            cutter.cut(&again, "kill", last);
+            sandbox.write(&format!("{TREE}/src/b.txt"), "resolved\n");
+            sandbox.forge("bump --continue").ok();
+        }
+    }
 }
 
 fn prepared() -> Sandbox {
@@ -149,9 +184,23 @@ fn abort() {
     cut_at_every_write(&sandbox, "bump --abort", Some("RESOLVED"));
 }
 
-/// It is the last stop. Once the next one is reached, a second `--skip` is an answer to that.
 #[test]
-fn skip() {
+fn skipping_to_the_next_conflict() {
+    let sandbox = behind_upstream(true);
+    sandbox.forge("bump up main").exits(1);
+    cut_at_every_write(&sandbox, "bump --skip", None);
+}
+
+/// Any `--continue` answers such a stop, so a repeated one could accept a placement that nobody has seen.
+#[test]
+fn continuing_to_the_next_placement() {
+    let sandbox = crate::repair::misfitting_twice();
+    sandbox.forge("repair").exits(1);
+    cut_at_every_write(&sandbox, "repair --continue", None);
+}
+
+#[test]
+fn skipping_to_the_end() {
     let sandbox = behind_upstream(true);
     sandbox.remove("p/patches/up/0002-b.patch");
     sandbox.forge("bump up main").exits(1);

@@ -14,6 +14,15 @@ pub fn misfitting() -> Sandbox {
     sandbox
 }
 
+/// Both patches need fuzz.
+pub fn misfitting_twice() -> Sandbox {
+    let sandbox = misfitting();
+    sandbox.remove("p/patches/up/0003-c.patch");
+    let hunk = "@@ -7,5 +7,5 @@\n stale\n b8\n-b9\n+nine\n b10\n b11\n";
+    sandbox.write("p/patches/up/0002-b.patch", format!("--- a/src/b.txt\n+++ b/src/b.txt\n{hunk}"));
+    sandbox
+}
+
 #[test]
 fn each_misfit_is_named_and_then_placed_at_a_stop() {
     let sandbox = misfitting();

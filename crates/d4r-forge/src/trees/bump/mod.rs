@@ -32,22 +32,22 @@ use crate::trees::undo::Operation;
 /// Bumps `source` to `revision`, or with `dry_run` only says what that would do. Gives a line for each change.
 pub fn start(project: &Project, source: &Source, revision: Option<&str>, dry_run: bool) -> Result<Vec<String>> {
     if !dry_run {
-        return Ok(begin(project, source, revision, true)?.lines());
+        return Ok(begin(project, source, revision, true).inspect_err(Stopped::note_shown)?.lines());
     }
     Ok(preview(project, source, revision, true)?.lines().iter().map(|line| format!("would have {line}")).collect())
 }
 
 /// Goes on from the conflict that the user has resolved. Gives a line for each change.
 pub fn resume(project: &Project, source: Option<&Source>) -> Result<Vec<String>> {
-    Ok(go_on(project, source, Answer::Resolved)?.lines())
+    Ok(go_on(project, source, Answer::Resolved).inspect_err(Stopped::note_shown)?.lines())
 }
 
 fn stop_for_work(project: &Project, source: &Source) -> Result<()> {
     prepare::stop_for(project, source, &Tree::survey(&project.tree(&source.name))?.work(), OnWork::Stop)
 }
 
-/// Bumps `source` to `revision`. Where it needs a person, it fails with a [`Stopped`]. Unless it `remembers`, it asks
-/// again for what has been resolved before.
+/// Bumps `source` to `revision`. Where it needs a person, it fails with a [`Stopped`], for the caller to show and then
+/// pass to [`Stopped::note_shown`]. Unless it `remembers`, it asks again for what has been resolved before.
 pub fn begin(project: &Project, source: &Source, revision: Option<&str>, remembers: bool) -> Result<Report> {
     stop_for_work(project, source)?;
     let moved = target::with_companions(project, source, revision)?;
@@ -94,7 +94,7 @@ pub fn perform(project: &Project, moved: &[Source], operation: &Operation) -> Re
     finish(project, &Vec::from_iter(rebases.iter().map(|rebase| (rebase, false))), operation)
 }
 
-/// Goes on from a stop.
+/// Goes on from a stop, and fails as [`begin`] does. A stop that has not been shown takes no answer, and comes again.
 pub fn go_on(project: &Project, source: Option<&Source>, answer: Answer) -> Result<Report> {
     let (source, state) = stopped(project, source)?.remove(0);
     Session::of(project, source, &state)?.run(Some(answer))

@@ -1,6 +1,7 @@
 //! What a bump tells: each patch's fate, or why it has stopped.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +26,9 @@ pub struct Report {
     /// The source and both pins, for a person.
     #[serde(skip)]
     pub(super) title: String,
+    /// The mark to remove once the user has been told of `stop`.
+    #[serde(skip)]
+    pub(super) unshown: Option<PathBuf>,
     /// Each patch; at a stop, those before it.
     pub patches: Vec<PatchReport>,
     /// What else changes in the project.
@@ -182,6 +186,17 @@ impl Report {
 
 /// The root cause of a bump's failure when it needs a person. It shows as the stop's details.
 pub struct Stopped(pub Box<Report>);
+
+impl Stopped {
+    /// Notes that the user has been told of `error`, if it is a stop. Until then an answer only brings the stop up
+    /// again, since it may be a repeated one that was meant for the stop before.
+    pub fn note_shown(error: &anyhow::Error) {
+        if let Some(mark) = error.downcast_ref::<Self>().and_then(|stopped| stopped.0.unshown.as_ref()) {
+            // If this fails, the stop is shown once more.
+            let _ = std::fs::remove_file(mark);
+        }
+    }
+}
 
 impl fmt::Display for Stopped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

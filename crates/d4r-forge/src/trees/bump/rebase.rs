@@ -305,7 +305,8 @@ impl<'a> Rebase<'a> {
             Pin::Archive(pin) => pin.sha256.to_string(),
             Pin::Crate(pin) => pin.version.clone(),
         });
-        Report { format: 1, source, from, to, title, patches: self.done.clone(), notes: Vec::new(), stop }
+        let patches = self.done.clone();
+        Report { format: 1, source, from, to, title, unshown: None, patches, notes: Vec::new(), stop }
     }
 
     /// Adds to `transaction` the changes to the patch and overlay files, for a rebase that is through.

@@ -3,13 +3,15 @@
 //! A resolution is made safe before anything else happens: one transaction puts it into the bump's state and takes it
 //! off the tree's work. From there on, a run that is cut short is simply done again.
 
+use std::path::Path;
+
 use anyhow::{Result, anyhow, bail, ensure};
 use d4r_patch::Tree as _;
 
 use super::commits::{self, Novel};
 use super::finish::{finish, joined, manifest_bytes};
 use super::memory::{self, Memory};
-use super::outcome::{Question, Report, Stopped};
+use super::outcome::{Question, Report, Stop, Stopped};
 use super::rebase::{Halt, Options, Rebase};
 use super::stop::{self, Files, State};
 use crate::manifest::{self, Source};
@@ -19,7 +21,7 @@ use crate::series::refresh::Fate;
 use crate::series::{Series, markers};
 use crate::sources::store::Store;
 use crate::system::error::fail;
-use crate::system::report;
+use crate::system::{disk, report};
 use crate::trees::prepare::{self, OnWork, Plan, Record, Tree};
 use crate::trees::undo::Operation;
 
@@ -111,6 +113,10 @@ impl<'a> Session<'a> {
         let (mut rebase, after) = (rebase?, after.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
         ensure!(rebase.series.inputs(old) == state.inputs, "the series of {} has changed meanwhile", old.name);
         (rebase.after, rebase.done) = (after, state.done.clone());
+        if let Some(stop) = unseen_stop(&root, &state, answer)? {
+            report::warn("the last run was cut short before it could show this stop, so this one has not answered it");
+            return Err(ask(&rebase, &state, stop));
+        }
         if !state.is_resolved && answer == Answer::Skip {
             (state.is_resolved, state.is_skipped) = (true, true);
             state.save(&root)?;
@@ -123,6 +129,14 @@ impl<'a> Session<'a> {
         }
         Ok((rebase, state))
     }
+}
+
+/// The waiting stop, unless the user knows of it. One who has edited a conflict's files, and goes on, does.
+fn unseen_stop(root: &Path, state: &State, answer: Answer) -> Result<Option<Stop>> {
+    let unshown = state.stop.as_ref().filter(|_| !state.is_resolved && stop::unshown_mark(root).exists());
+    let is_worked_on = unshown.is_some_and(|stop| stop.question == Question::Conflict && answer == Answer::Resolved)
+        && matches!(Tree::survey(root)?, Tree::Ours(survey) if survey.edited().next().is_some());
+    Ok(unshown.filter(|_| !is_worked_on).cloned())
 }
 
 /// Puts the tree's files into `state` as the waiting step's resolution, and remembers that.
@@ -165,8 +179,15 @@ fn stop_at(rebase: &Rebase<'_>, mut state: State, Halt { stop, merged, question 
     state.wait_at(step, Files::of(proposal), &merged.conflicts);
     (state.done, state.head) = (rebase.done.clone(), Some(record.head().to_owned()));
     (state.stop, state.question) = (Some(stop.clone()), Some(question));
+    disk::write(&stop::unshown_mark(&root), "")?;
     state.save(&root)?;
-    let (file, name, pin) = (&stop.file, &new.name, &new.pin);
+    Err(ask(rebase, &state, stop))
+}
+
+/// The failure that tells of a stop.
+fn ask(rebase: &Rebase<'_>, state: &State, stop: Stop) -> anyhow::Error {
+    let (project, file, Source { name, pin, .. }) = (rebase.project, &stop.file, &rebase.new);
+    let root = project.tree(name);
     let message = match stop.question {
         Question::Conflict => format!("{file} conflicts with {name} at {pin}"),
         Question::Reverted => format!("{file} was adopted by {name}, and then reverted"),
@@ -176,5 +197,6 @@ fn stop_at(rebase: &Rebase<'_>, mut state: State, Halt { stop, merged, question 
         report::step("note:", format_args!("`d4r-forge fetch {name} --history` gives the tree upstream's commits"));
     }
     let failure = fail(message).hint(stop.choices(state.command(), &project.show(&root)));
-    Err(anyhow!(Stopped(rebase.report(Some(stop)).into())).context(failure))
+    let report = Report { unshown: Some(stop::unshown_mark(&root)), ..rebase.report(Some(stop)) };
+    anyhow!(Stopped(report.into())).context(failure)
 }

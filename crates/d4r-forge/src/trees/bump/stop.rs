@@ -90,6 +90,11 @@ fn path(root: &Path) -> PathBuf {
     root.join(".git").join(BUMP_FILE)
 }
 
+/// A file that exists from just before a stop is reached until the user has been told of it.
+pub fn unshown_mark(root: &Path) -> PathBuf {
+    root.join(".git/d4r-forge/unshown")
+}
+
 impl State {
     /// A bump that has not stopped yet.
     pub fn new(manifest: String, inputs: Inputs) -> Self {
