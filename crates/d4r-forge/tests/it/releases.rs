@@ -177,6 +177,24 @@ fn bump_keeps_the_tag_beside_the_pin_and_a_moved_tag_is_reported() {
 }
 
 #[test]
+fn a_bare_bump_says_when_it_leaves_a_tag_for_the_tip_of_a_branch() {
+    let sandbox = Sandbox::with_stack();
+    sandbox.sh("up", "git tag v1.0");
+    sandbox.declare("tag = 'v1.0'");
+    sandbox.commit("up", &[("new", "1")]);
+    sandbox.sh("up", "git tag v1.1");
+    assert!(!sandbox.forge("bump --dry-run").ok().err.contains("warning"));
+    let tip = sandbox.commit("up", &[("new", "2")]);
+    assert!(!sandbox.forge("bump up main --dry-run").ok().err.contains("warning"));
+    sandbox.forge("--quiet bump").ok().says(&["from v1.0 to the tip of HEAD", "`releases = \"v[0-9]*\"`"]);
+    assert!(sandbox.read("p/manifest.toml").contains(&tip));
+    sandbox.forge("undo").ok();
+    sandbox.declare("releases = 'v[0-9]*'");
+    assert!(!sandbox.forge("bump").ok().err.contains("warning"));
+    assert!(sandbox.read("p/manifest.toml").contains("v1.1"));
+}
+
+#[test]
 fn audit_can_look_at_releases_alone() {
     let (sandbox, ids) = tagged();
     sandbox.commit("up", &[("b.txt", "no release\n")]);

@@ -36,6 +36,16 @@ fn resolve(project: &Project, source: &Source, revision: Option<&str>) -> Result
             let named = name.trim_start_matches("refs/").trim_start_matches("tags/");
             let tag = (tags.get(named) == Some(&rev) && name != source.pin.track()).then(|| named.to_owned());
             let tag = tag.or(source.tag.clone().filter(|_| rev == pin.rev)).or(releases::at_commit(source, &tags, rev));
+            // `init --rev TAG` and `bump` write `tag` unasked, so by itself it does not turn a source from its branch.
+            if let Some(left) = source.tag.as_ref().filter(|_| revision.is_none() && tag.is_none()) {
+                let glob = releases::pattern(source).unwrap_or_else(|| "v*".to_owned());
+                report::warn(format_args!(
+                    "{} has no `releases`, so it goes from {left} to the tip of {name}, which is no release; \
+                     to stay on releases, name a tag, or set `releases = {}`",
+                    source.name,
+                    toml::Value::from(glob)
+                ));
+            }
             Ok(Source { pin: Pin::Git(GitPin { rev, ..pin.clone() }), tag, ..source.clone() })
         }
         Pin::Crate(pin) => {
