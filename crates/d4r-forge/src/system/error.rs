@@ -27,6 +27,11 @@ impl Failure {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    /// Without the lines after the message's first.
+    pub(crate) fn headline(self) -> Self {
+        Self { message: self.message.lines().next().unwrap_or_default().to_owned(), ..self }
+    }
+
     /// Hints at the nearest of `known`, or else lists them.
     pub fn suggest<'a>(self, given: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         self.hint(suggestion(given, known))

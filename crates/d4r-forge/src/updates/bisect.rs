@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::moves::{self, Cause, Move, Obstacle, Verdict};
@@ -18,7 +18,7 @@ use crate::series::audit::{self, Label, markdown};
 use crate::sources::history::History;
 use crate::sources::releases::{self, Release, Releases};
 use crate::system::digest::Sha256;
-use crate::system::error::fail;
+use crate::system::error::{fail, usage};
 use crate::system::{disk, report};
 use crate::trees::bump;
 
@@ -111,6 +111,9 @@ impl<'a> Search<'a> {
     /// Over the revisions of `A..B`.
     pub fn of_range(workshop: &'a Workshop<'a>, source: &'a Source, range: &str) -> Result<Self> {
         let (after, last) = range.split_once("..").unwrap_or(("", range));
+        let has_history = source.pin.repository().is_some() || matches!(source.pin, Pin::Crate(_));
+        let hint = "leave the range out to search its releases, or set `track-git` for the source";
+        ensure!(has_history, usage(format!("{} tracks no repository", source.name)).hint(hint));
         let first = origin(workshop.project, source, after)?;
         let is_requirement = matches!(source.pin, Pin::Crate(_)) && last.starts_with(['<', '>', '=', '^', '~', '*']);
         let range = match &source.pin {
@@ -118,7 +121,7 @@ impl<'a> Search<'a> {
             Pin::Archive(_) => format!("{}..{last}", first.label.id),
             _ => format!("{after}..{last}"),
         };
-        let audit = audit::Report::new(workshop.project, &[source], &[range])?;
+        let audit = audit::Report::of_range(workshop.project, source, &range)?;
         let others = audit.takes().map(|(label, may_take)| Candidate { label, way: Way::Named, may_take });
         Ok(Self::new(workshop, source, [first].into_iter().chain(others).collect()))
     }
@@ -241,9 +244,10 @@ impl<'a> Search<'a> {
 pub fn bisect(workshop: &Workshop<'_>, source: &Source, options: &Options<'_>) -> Result<Report> {
     let has_no_history = matches!(&source.pin, Pin::Archive(pin) if pin.tracked.is_none());
     let mut search = match options.range {
-        None if options.releases || has_no_history => Search::of_releases(workshop, source)?,
-        range => Search::of_range(workshop, source, range.unwrap_or(".."))?,
-    };
+        None if options.releases || has_no_history => Search::of_releases(workshop, source),
+        range => Search::of_range(workshop, source, range.unwrap_or("..")),
+    }
+    .with_context(|| format!("cannot bisect {}", source.name))?;
     let (file, key) = (workshop.file("bisect.json"), Some(search.key()?));
     let earlier = disk::read_json::<Progress>(&file).filter(|it| it.format == 1 && it.key == key && !options.restart);
     if let Some(Progress { verdicts, .. }) = &earlier {

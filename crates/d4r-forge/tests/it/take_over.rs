@@ -39,10 +39,19 @@ fn add_works_out_the_pin_of_a_repository_and_of_an_archive() {
 
     sandbox.write("junk.tar.gz", "<html>");
     sandbox.forge("add up ../up").exits(1).says(&["has a source `up` already"]);
-    sandbox.forge("add UP ../up").exits(2).says(&["only in case"]);
-    sandbox.forge("add a/b ../up").exits(2);
+    for (command, cause) in [
+        ("add UP ../up", "only in case"),
+        ("add a/b ../absent", "`a/b` cannot be part of a file name\nhint: start with a letter"),
+        ("add .x ../lib-1.0.tar.gz", "`.x` cannot be"),
+        ("add x ../up --releases v[", "`releases`: unclosed"),
+        ("add x ../lib-1.0.tar.gz --subdir ../y", "../y"),
+        ("-C ../home init --git ../up --source a/b", "`a/b` cannot be"),
+        ("-C ../home init --name a/b", "`a/b` cannot be"),
+    ] {
+        let said = sandbox.forge(command).exits(2).says(&[cause]).err;
+        assert!(!said.contains("manifest.toml:"), "{said}");
+    }
     sandbox.forge("add x ../up --rev v9").exits(1).says(&["no revision `v9`"]);
-    sandbox.forge("add x ../up --releases v[").exits(2);
     sandbox.forge("add x ../junk.tar.gz").exits(1).says(&["not a .tar"]);
     sandbox.forge("add x ../lib-1.0.tar.gz --rev v1").exits(2);
     sandbox.forge(&format!("add x {url}/absent.zip")).exits(1).says(&["404"]);

@@ -129,7 +129,10 @@ fn bisect_finds_the_first_failure_in_one_tree_and_skips_conflicts() {
     let found = with_script(&sandbox, &format!("bisect {} --format json", ids[1]), "exit $((125 - $(cat version)))");
     assert_eq!(answer(found.ok()), [json!(ids[0]), json!(ids[1]), json!([])]);
     sandbox.forge("bisect main~2..main").exits(1).says(&["already fails at", "Commit 14"]);
-    sandbox.forge("bisect main..v1.0").exits(2);
+    for (range, code) in [("main..v1.0", 2), ("v1.0...main", 2), ("absent..main", 1), ("v1.0..absent", 1)] {
+        let said = sandbox.forge(&format!("bisect up {range}")).exits(code).says(&["cannot bisect up"]).err;
+        assert!(!said.contains("audit"), "{said}");
+    }
     assert_eq!(sandbox.files("p"), before);
 }
 

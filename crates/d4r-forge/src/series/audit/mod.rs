@@ -153,6 +153,12 @@ impl Report {
         Ok(Self { format: 1, sources: reports })
     }
 
+    /// One source at the revisions of `range`, for another command, which says for itself what has failed.
+    pub(crate) fn of_range(project: &Project, source: &Source, range: &str) -> Result<Self> {
+        let report = audit(project, source, &mut Finder::new(project, source), |it| Ok(vec![it.find(range)?]))?;
+        Ok(Self { format: 1, sources: vec![report] })
+    }
+
     /// Audits each source against the releases that follow its pin.
     pub fn of_releases(project: &Project, sources: &[&Source]) -> Result<Self> {
         let mut reports = Vec::new();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
-use super::entry::Entry;
+use super::entry::{Entry, parse_draft};
 use super::{debian, folder};
 use crate::manifest;
 use crate::project::{MANIFEST, Project};
@@ -55,6 +55,7 @@ impl Add {
             Ok(bytes)
         };
         current()?;
+        Entry::check_name(name)?;
         let mut entry = self.entry(project)?;
         self.releases.iter().for_each(|glob| entry.set("releases", glob.as_str()));
         folder::take_over(project, &mut entry, &self.patches)?;
@@ -64,7 +65,7 @@ impl Add {
         let table = format!("{}{}", if old.ends_with(b"\n") { "" } else { "\n" }, entry.to_text());
         let table = if old.contains_str("\r\n") { table.replace('\n', "\r\n") } else { table };
         let new = [old, table.into_bytes()].concat();
-        let source = manifest::parse(&new)?.source(name)?.clone();
+        let source = parse_draft(&new).with_context(|| format!("cannot add {name}"))?.source(name)?.clone();
         let (mut transaction, mut lines) = entry.into_changes()?;
         transaction.write(path, new);
         transaction.commit(project)?;

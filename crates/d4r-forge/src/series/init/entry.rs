@@ -6,14 +6,14 @@ use anyhow::{Context, Result, ensure};
 use d4r_patch::{File, ObjectId};
 use toml::Value;
 
-use crate::manifest::{self, Source};
+use crate::manifest::{self, Manifest, Source};
 use crate::project::Project;
 use crate::project::transaction::Transaction;
 use crate::sources::history::History;
 use crate::sources::releases::address;
 use crate::sources::{Snapshot, download, without_credentials};
 use crate::system::disk;
-use crate::system::error::fail;
+use crate::system::error::{Failure, fail};
 
 /// A new `[source.NAME]`.
 pub struct Entry {
@@ -33,7 +33,20 @@ pub fn as_name(text: &str, fallback: &str) -> String {
     Some(name.trim_matches(|c: char| !c.is_alphanumeric())).filter(|name| !name.is_empty()).unwrap_or(fallback).into()
 }
 
+/// Checks a manifest that is not written yet. An error cites none of its lines, which the user cannot look up.
+pub fn parse_draft(text: &[u8]) -> Result<Manifest, Failure> {
+    manifest::parse(text).map_err(Failure::headline)
+}
+
 impl Entry {
+    /// Fails unless a source may have this name. Better now than after a download.
+    pub fn check_name(name: &str) -> Result<()> {
+        let mut entry = Self::new(Some(name), "");
+        entry.set("git", "any");
+        entry.set("rev", "1".repeat(40));
+        entry.source().map(drop).context("cannot name the source so")
+    }
+
     /// `name` is the user's choice, and `guess` what the upstream calls itself.
     pub fn new(name: Option<&str>, guess: &str) -> Self {
         let name = name.map_or_else(|| as_name(&guess.to_lowercase(), "up"), str::to_owned);
@@ -107,7 +120,7 @@ impl Entry {
     /// The source, checked as any manifest's is.
     pub fn source(&self) -> Result<Source> {
         let text = format!("[project]\nname = 'new'\nversion = '0'\n{}", self.table(str::to_owned));
-        Ok(manifest::parse(text.as_bytes())?.source(&self.name)?.clone())
+        Ok(parse_draft(text.as_bytes())?.source(&self.name)?.clone())
     }
 
     /// Its files, and what to tell the user. The caller holds the project's lock, and waits for nothing more.

@@ -11,8 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 pub use self::add::Add;
-use self::entry::{Entry, as_name};
-use crate::manifest;
+use self::entry::{Entry, as_name, parse_draft};
 use crate::project::cache::Cache;
 use crate::project::transaction;
 use crate::project::{MANIFEST, Project};
@@ -85,7 +84,7 @@ impl Init {
         let folder_name = || as_name(&root.file_name().unwrap_or_default().to_string_lossy(), "project");
         let name = self.name.clone().unwrap_or_else(folder_name);
         let mut text = format!("format = 1\n\n[project]\nname = {}\nversion = \"0.1.0\"\n", quote(&name));
-        let project = Project { root: root.to_owned(), manifest: manifest::parse(text.as_bytes())?, cache, offline };
+        let project = Project { root: root.to_owned(), manifest: parse_draft(text.as_bytes())?, cache, offline };
         if transaction::is_pending(&project) && project.enter()?.1 && root.join(MANIFEST).exists() {
             return Ok(vec![format!("added {MANIFEST}")]);
         }
@@ -110,7 +109,7 @@ impl Init {
                 Default::default()
             }
         };
-        manifest::parse(text.as_bytes())?;
+        parse_draft(text.as_bytes())?;
         lines.push(format!("added {MANIFEST}"));
 
         let ignored = disk::if_present(std::fs::read(root.join(".gitignore")))?.unwrap_or_default();
@@ -128,6 +127,7 @@ impl Init {
 
     fn entry(&self, project: &Project) -> Result<Option<Entry>> {
         let name = self.source.as_deref();
+        name.map_or(Ok(()), Entry::check_name)?;
         let mut entry = match (&self.git, &self.archive, &self.debian) {
             (Some(url), ..) => self.git_entry(project, url)?,
             (_, Some(url), _) => Entry::archive(project, name, url, None)?,
