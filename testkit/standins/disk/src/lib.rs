@@ -2,22 +2,26 @@
 //!
 //! `STANDIN_DISK` is `kill N PARENT` or `full N PARENT`. In a child of the process `PARENT`, the Nth call that changes
 //! a file then kills it; or each call that needs room, from the Nth such on, fails with `ENOSPC`, and standard error
-//! says so. Its own children are spared.
+//! says so. Its own children are spared. A call that would change nothing is not counted: a kill there leaves just what
+//! one at the next call does.
 #![cfg(target_os = "linux")]
 
-use std::ffi::{c_char, c_int, c_long, c_void};
+use std::ffi::{CStr, OsStr, c_char, c_int, c_long, c_void};
+use std::fs::Metadata;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 const ENOSPC: c_int = 28;
 const O_CREAT: usize = 0o100;
+const O_TRUNC: usize = 0o1000;
 const RTLD_NEXT: isize = -1;
 const SEEK_CUR: c_int = 1;
 const SIGKILL: c_int = 9;
 
 unsafe extern "C" {
     fn dlsym(handle: isize, name: *const c_char) -> *const c_void;
-    fn access(path: *const c_char, mode: c_int) -> c_int;
     safe fn __errno_location() -> *mut c_int;
     safe fn lseek(file: c_int, offset: c_long, whence: c_int) -> c_long;
     safe fn raise(signal: c_int) -> c_int;
@@ -49,10 +53,22 @@ fn is_file(descriptor: usize) -> bool {
     descriptor as c_int > 2 && lseek(descriptor as c_int, 0, SEEK_CUR) >= 0
 }
 
-/// Asking for a folder that is there changes nothing.
-fn is_absent(path: usize) -> bool {
-    // SAFETY: it is the path that the caller has passed.
-    unsafe { access(path as *const c_char, 0) != 0 }
+/// What is at a path that the caller has passed, without following a link.
+fn look(path: usize) -> (&'static Path, Option<Metadata>) {
+    // SAFETY: it is a C string, and is used only during the caller's call.
+    let path = Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(path as *const c_char) }.to_bytes()));
+    (path, path.symlink_metadata().ok())
+}
+
+/// Whether nothing is at the path yet, and its folder is there.
+fn is_new(path: usize) -> bool {
+    let (path, found) = look(path);
+    found.is_none() && path.parent().is_none_or(|folder| folder.as_os_str().is_empty() || folder.is_dir())
+}
+
+/// Opening a file that is there changes nothing, unless that empties it.
+fn creates(path: usize, flags: usize) -> bool {
+    flags & O_CREAT != 0 && (flags & O_TRUNC != 0 || look(path).1.is_none_or(|found| !found.is_file()))
 }
 
 /// Each function, whether a call with these arguments changes a file, and whether that needs room.
@@ -80,15 +96,15 @@ macro_rules! interpose {
 }
 
 interpose! {
-    open: |_, flags| flags & O_CREAT != 0, true;
-    open64: |_, flags| flags & O_CREAT != 0, true;
+    open: |path, flags| creates(path, flags), true;
+    open64: |path, flags| creates(path, flags), true;
     write: |file, _| is_file(file), true;
     copy_file_range: |_, _| true, true;
-    mkdir: |path, _| is_absent(path), true;
+    mkdir: |path, _| is_new(path), true;
     linkat: |_, _| true, true;
     symlink: |_, _| true, true;
     rename: |_, _| true, false;
-    rmdir: |_, _| true, false;
-    unlink: |_, _| true, false;
+    rmdir: |path, _| look(path).1.is_some(), false;
+    unlink: |path, _| look(path).1.is_some(), false;
     unlinkat: |_, _| true, false;
 }
