@@ -1,6 +1,6 @@
 //! File names for a series that has changed, such that as few files as possible are renamed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::encoding::{Decoded, prose};
 use crate::series::{number_span, series_line};
@@ -86,18 +86,19 @@ pub fn rewrite_series(old: &[u8], names: &[(&str, bool)]) -> Vec<u8> {
     }
     // The first comments head the file, and those of a patch that is gone may head a group.
     let mut lines: Vec<String> = Vec::new();
-    let mut loose = Vec::new();
+    let (mut loose, staying) = (Vec::new(), BTreeSet::from_iter(names.iter().map(|it| it.0.trim_start_matches("# "))));
     for (index, (name, above, _)) in blocks.iter_mut().enumerate() {
         loose.append(above);
         if index == 0 {
             lines.extend(loose.drain(..).map(str::to_owned));
-        } else if names.iter().any(|(kept, _)| kept.trim_start_matches("# ") == name) {
+        } else if staying.contains(name.as_str()) {
             above.append(&mut loose);
         }
     }
+    let first_blocks = BTreeMap::from_iter(blocks.iter().rev().map(|block| (block.0.as_str(), block)));
     for (name, keeps_options) in names {
         let (mark, name) = name.split_at(if name.starts_with("# ") { 2 } else { 0 });
-        let Some((_, above, line)) = blocks.iter().find(|(listed, ..)| listed == name) else {
+        let Some((_, above, line)) = first_blocks.get(name) else {
             lines.push(format!("{mark}{name}"));
             continue;
         };

@@ -124,9 +124,10 @@ pub fn rewrite_each(
 
     let mut lines = Vec::new();
     let shown = |name: &str| project.show(&series.folder.join(name));
-    for (index, file) in series.patches.iter().enumerate().filter(|(_, file)| !names.contains(&file.name)) {
+    let (named, kept) = (BTreeSet::from_iter(&names), BTreeSet::from_iter(slots.iter().filter_map(|slot| slot.old)));
+    for (index, file) in series.patches.iter().enumerate().filter(|(_, file)| !named.contains(&file.name)) {
         transaction.remove(series.folder.join(&file.name));
-        lines.extend(slots.iter().all(|slot| slot.old != Some(index)).then(|| format!("removed {}", file.shown)));
+        lines.extend((!kept.contains(&index)).then(|| format!("removed {}", file.shown)));
     }
     for (slot, name) in slots.iter().zip(&names) {
         let old = slot.old.map(|index| &series.patches[index]);

@@ -39,7 +39,8 @@ pub fn export(project: &Project, source: &Source) -> Result<Vec<String>> {
             report::warn(format_args!("`{subject}` changes nothing, and makes no patch"));
         }
         // A file joins the overlay by being added to the overlay's commit, or by taking an overlay file's place.
-        for Edit { before, after } in d4r_patch::edits(&before, &changes)? {
+        let may_join = subject == OVERLAY_SUBJECT || changes.iter().any(|change| overlay.contains(&change.path));
+        for Edit { before, after } in if may_join { d4r_patch::edits(&before, &changes)? } else { Vec::new() } {
             let joins = before.map_or(subject == OVERLAY_SUBJECT, |(path, _)| overlay.contains(&path));
             overlay.extend(after.filter(|(_, file)| joins && file.mode != Mode::Gitlink).map(|(path, _)| path));
         }
@@ -116,8 +117,8 @@ fn exportable(project: &Project, source: &Source, series: &Series) -> Result<Sur
 /// The commit to export. One that is merely being looked at would drop every patch after it.
 fn head(repository: &Repository, store: &Store) -> Result<ObjectId> {
     let head = repository.resolve("HEAD").context("the tree's HEAD is no commit")?;
-    let is_behind =
-        repository.resolve(prepare::BRANCH).is_some_and(|tip| store.first_parents(tip).skip(1).any(|id| id == head));
+    let tip = repository.resolve(prepare::BRANCH).filter(|tip| *tip != head);
+    let is_behind = tip.is_some_and(|tip| store.first_parents(tip).any(|id| id == head));
     let hint = "check out `patched`; to drop its last patches, `git reset --hard` there";
     ensure!(!is_behind, fail("HEAD is behind the branch `patched`").hint(hint));
     Ok(head)

@@ -129,18 +129,51 @@ impl TreeView {
 
     /// What turns `earlier` into this tree, deletions first.
     pub fn changes(&self, earlier: &Self) -> Result<Vec<Change>> {
-        let paths = self.changed_paths(earlier)?.into_iter();
-        let changes = paths.map(|path| Ok(Change { file: self.read(path.as_bytes())?, path }));
-        let mut changes: Vec<Change> = changes.collect::<Result<_>>()?;
-        changes.sort_by_key(|change| change.file.is_some());
+        let mut changes = Vec::new();
+        self.compare(earlier, |path, here, there| {
+            let path = TreePath::new(path)?;
+            if leaf(here) != leaf(there) {
+                changes.push(Change { path, file: self.file(here)? });
+            }
+            Ok(true)
+        })?;
+        changes.sort_by(|a, b| (a.file.is_some(), &a.path).cmp(&(b.file.is_some(), &b.path)));
         Ok(changes)
     }
+
+    fn file(&self, node: Node) -> Result<Option<File>> {
+        Ok(match node {
+            Some((Some(Mode::Gitlink), id)) => Some(File::new(Mode::Gitlink, id.to_string().as_bytes())),
+            Some((Some(mode), id)) => Some(File::new(mode, self.store.read(id)?.data())),
+            _ => None,
+        })
+    }
+}
+
+/// Two tree objects without the items that both start or end with. In a large folder, that is nearly all of them.
+fn without_shared_ends<'a>(a: &'a [u8], b: &'a [u8]) -> [&'a [u8]; 2] {
+    // An item ends with a NUL and an id.
+    let after = |tree: &[u8], start: usize| Some(start + tree.get(start..)?.find_byte(0)? + 21);
+    let shared = |a: &mut dyn Iterator<Item = (&[u8], &[u8])>| a.take_while(|(a, b)| a == b).map(|it| it.0.len()).sum();
+    let head: usize = shared(&mut a.chunks(64).zip(b.chunks(64)));
+    let start = std::iter::successors(Some(0), |start| after(a, *start)).take_while(|end| *end <= head).last();
+    let [a, b] = [a, b].map(|tree| &tree[start.unwrap_or(0)..]);
+    let (tail, mut ends) = (shared(&mut a.rchunks(64).zip(b.rchunks(64))), [0, 0]);
+    while let (Some(left), Some(right)) = (a.len().checked_sub(ends[0]), b.len().checked_sub(ends[1])) {
+        if left == right && left <= tail {
+            return [&a[..ends[0]], &b[..ends[1]]];
+        }
+        let side = usize::from(right > left);
+        let Some(end) = after([a, b][side], ends[side]) else { break };
+        ends[side] = end;
+    }
+    [a, b]
 }
 
 /// The names whose items differ between two tree objects. Both are sorted, so equal items meet.
 fn differing<'a>(a: &'a [u8], b: &'a [u8]) -> Result<BTreeMap<&'a [u8], [Node; 2]>> {
     let key = |item: TreeItem<'a>| item.name.iter().chain(item.mode.is_none().then_some(&b'/'));
-    let mut sides = [parse_tree(a), parse_tree(b)];
+    let mut sides = without_shared_ends(a, b).map(parse_tree);
     let mut next = [sides[0].next().transpose()?, sides[1].next().transpose()?];
     let mut found: BTreeMap<&[u8], [Node; 2]> = BTreeMap::new();
     loop {
@@ -165,11 +198,7 @@ impl Tree for TreeView {
     }
 
     fn read(&self, path: &[u8]) -> io::Result<Option<File>> {
-        Ok(match self.find(path).map_err(io::Error::other)? {
-            Some((Some(Mode::Gitlink), id)) => Some(File::new(Mode::Gitlink, id.to_string().as_bytes())),
-            Some((Some(mode), id)) => Some(File::new(mode, self.store.read(id).map_err(io::Error::other)?.data())),
-            _ => None,
-        })
+        self.find(path).and_then(|node| self.file(node)).map_err(io::Error::other)
     }
 
     fn files_under(&self, folder: &[u8]) -> Vec<TreePath> {
