@@ -1,5 +1,6 @@
 //! Texts compared and merged by lines, with libgit2's xdiff: the algorithm of `git am -3`.
 
+use std::collections::HashMap;
 use std::io;
 use std::ops::Range;
 
@@ -43,6 +44,23 @@ fn span(old: &[u8], new: &[u8]) -> Stretch {
     Stretch { old: start..old.len() - tail, new: start..new.len() - tail }
 }
 
+/// The texts with a number in place of each line, the same for equal lines. libgit2 takes a slow hash of all that it
+/// compares, which for the texts themselves would cost twice as much as the comparison.
+fn numbered(texts: [&[u8]; 2]) -> [Vec<u8>; 2] {
+    let mut numbers = HashMap::with_capacity(memchr::memchr_iter(b'\n', texts[0]).count());
+    texts.map(|text| {
+        let mut short = Vec::new();
+        for line in text.lines_with_terminator() {
+            let next = numbers.len();
+            let number = *numbers.entry(line).or_insert(next);
+            // Seven bits to a byte, with the eighth set, so that none is a line end.
+            let digits = std::iter::successors(Some(number), |rest| Some(rest >> 7).filter(|rest| *rest > 0));
+            short.extend(digits.map(|digit| digit as u8 | 0x80).chain([b'\n']));
+        }
+        short
+    })
+}
+
 /// What differs between two texts, in order.
 pub(crate) fn diff(old: &[u8], new: &[u8]) -> io::Result<Vec<Stretch>> {
     let span = span(old, new);
@@ -52,7 +70,9 @@ pub(crate) fn diff(old: &[u8], new: &[u8]) -> io::Result<Vec<Stretch>> {
     }
     let mut options = git2::DiffOptions::new();
     options.context_lines(0).force_text(true);
-    let patch = git2::Patch::from_buffers(a, None, b, None, Some(&mut options)).map_err(io::Error::other)?;
+    let [short_a, short_b] = numbered([a, b]);
+    let patch =
+        git2::Patch::from_buffers(&short_a, None, &short_b, None, Some(&mut options)).map_err(io::Error::other)?;
     let [old_starts, new_starts] = [a, b].map(|text| {
         let ends = memchr::memchr_iter(b'\n', text).map(|end| span.old.start + end + 1);
         Vec::from_iter([span.old.start].into_iter().chain(ends).chain([span.old.start + text.len()]))

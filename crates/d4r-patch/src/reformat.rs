@@ -99,36 +99,38 @@ pub(crate) fn merge(texts @ [base, ours, theirs]: [&[u8]; 3]) -> io::Result<Opti
     if pairs.clone().all(|(bare, line)| layouts.get(bare).is_none_or(|only| *only == Some(line))) {
         return Ok(None);
     }
-    if let Some(text) = merge_in_place(texts)? {
+    let own = diff_by_line(base, theirs)?;
+    if let Some(text) = merge_in_place(texts, diff_by_line(&bare_base, &bare_ours)?, &own) {
         return Ok(Some(text));
     }
     // A line that upstream has in just one layout is known wherever it has gone.
     let relaid =
         Vec::from_iter(pairs.map(|(bare, line)| layouts.get(bare).copied().flatten().unwrap_or(line))).concat();
-    merge_in_place([base, &relaid, theirs])?.map_or(Ok(None), |theirs| lines::merge_moved([&relaid, ours, &theirs]))
+    let theirs = merge_in_place([base, &relaid, theirs], Vec::new(), &own);
+    theirs.map_or(Ok(None), |theirs| lines::merge_moved([&relaid, ours, &theirs]))
 }
 
-fn merge_in_place([base, ours, theirs]: [&[u8]; 3]) -> io::Result<Option<Vec<u8>>> {
+/// `changes` are the lines in which `ours` differs by more than their layout, and `own` those in which `theirs` differs.
+fn merge_in_place([base, ours, theirs]: [&[u8]; 3], changes: Vec<Stretch>, own: &[Stretch]) -> Option<Vec<u8>> {
     let [base_lines, our_lines, new] = [base, ours, theirs].map(|text| Vec::from_iter(text.lines_with_terminator()));
-    let relaid = Relaid { changes: diff_by_line(&bare(base), &bare(ours))?, base: base_lines, ours: our_lines };
+    let relaid = Relaid { changes, base: base_lines, ours: our_lines };
     let (mut merged, mut next) = (Vec::new(), 0);
-    for Stretch { old, new: added } in diff_by_line(base, theirs)? {
-        if !lines::touching(&relaid.changes, &old).is_empty() {
-            return Ok(None);
+    for Stretch { old, new: added } in own {
+        if !lines::touching(&relaid.changes, old).is_empty() {
+            return None;
         }
-        let (start, added) = (relaid.place(old.start), &new[added]);
+        let (start, added) = (relaid.place(old.start), &new[added.clone()]);
         let (was, is) = (relaid.base[old.clone()].concat(), relaid.ours[start..start + old.len()].concat());
         merged.extend(relaid.ours[next..start].concat());
         // Two new layouts of one line are a true clash. So is an addition below a line that has lost its end.
         if (was != is && bare(&was) == bare(&added.concat())) || merged.last().is_some_and(|byte| *byte != b'\n') {
-            return Ok(None);
+            return None;
         }
         for line in added {
-            let Some(line) = relaid.lay_out(line, &old) else { return Ok(None) };
-            merged.extend(line);
+            merged.extend(relaid.lay_out(line, old)?);
         }
         next = start + old.len();
     }
     merged.extend(relaid.ours[next..].concat());
-    Ok(Some(merged))
+    Some(merged)
 }

@@ -138,7 +138,8 @@ fn edited(
         return Err(Refusal::Limit { what: "steps of searching", limit: limits::SEARCH_STEPS }.into());
     }
 
-    let mut writer = Writer { lines: &file.lines, next: 0, new: Vec::with_capacity(old.len()), converted: false };
+    let mut writer =
+        Writer { lines: &file.lines, next: 0, rest: old, new: Vec::with_capacity(old.len()), converted: false };
     let mut placed: Vec<_> = hunks.iter().zip(starts?).enumerate().collect();
     placed.sort_by_key(|(_, (_, at))| *at);
     for (index, (hunk, at)) in placed {
@@ -167,14 +168,23 @@ struct Writer<'a> {
     lines: &'a [&'a [u8]],
     /// The first old line that is neither kept nor removed yet.
     next: usize,
+    /// The old bytes from that line on.
+    rest: &'a [u8],
     new: Vec<u8>,
     converted: bool,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
     fn keep_until(&mut self, end: usize) {
-        self.lines[self.next..end].iter().for_each(|line| self.new.extend_from_slice(line));
-        self.next = end;
+        let kept = self.pass(end);
+        self.new.extend_from_slice(kept);
+    }
+
+    /// Moves on to the old line `end`, and gives the bytes on the way.
+    fn pass(&mut self, end: usize) -> &'a [u8] {
+        let (passed, rest) = self.rest.split_at(self.lines[self.next..end].iter().map(|line| line.len()).sum());
+        (self.next, self.rest) = (end, rest);
+        passed
     }
 
     fn write(&mut self, hunk: &Hunk, mut at: usize, verbatim: bool) -> Result<(), Refusal> {
@@ -184,7 +194,7 @@ impl Writer<'_> {
                 LineKind::Removed => {
                     self.keep_until(at);
                     at += 1;
-                    self.next = at;
+                    self.pass(at);
                 }
                 LineKind::Added => {
                     self.keep_until(at);
