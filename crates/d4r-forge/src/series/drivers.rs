@@ -24,8 +24,23 @@ pub struct Drivers {
     git: PathBuf,
     upstream: TreeView,
     series: Arc<Stack<TreeView>>,
-    settings: OnceLock<BTreeMap<String, String>>,
+    settings: OnceLock<Settings>,
     known: Mutex<Known>,
+}
+
+/// Git's settings, by key.
+pub(crate) struct Settings(BTreeMap<String, String>);
+
+impl Settings {
+    /// Those of the repository `git`. A folder that is no repository gives the user's alone.
+    pub(crate) fn of(git: &Path) -> Self {
+        let folder = git.ancestors().find(|folder| folder.exists()).unwrap_or(git);
+        let list = Git::new(folder).and_then(|git| git.run(&["config", "--null", "--list"])).unwrap_or_default();
+        let pairs = list.split_str("\0").filter_map(|item| item.split_once_str("\n"));
+        // The forge itself empties `core.attributesFile` for each `git` that it starts.
+        let pairs = pairs.filter(|(_, value)| !value.is_empty());
+        Self(pairs.map(|(key, value)| (key.to_str_lossy().into(), value.to_str_lossy().into())).collect())
+    }
 }
 
 #[derive(Default)]
@@ -51,16 +66,12 @@ impl Drivers {
 
     /// One of git's settings, as the prepared tree has it. Without git there are none.
     pub fn setting(&self, key: &str) -> Option<&str> {
-        let settings = self.settings.get_or_init(|| {
-            // A folder that is no repository gives the user's settings alone.
-            let folder = self.git.ancestors().find(|folder| folder.exists()).unwrap_or(&self.git);
-            let list = Git::new(folder).and_then(|git| git.run(&["config", "--null", "--list"])).unwrap_or_default();
-            let pairs = list.split_str("\0").filter_map(|item| item.split_once_str("\n"));
-            // The forge itself empties `core.attributesFile` for each `git` that it starts.
-            let pairs = pairs.filter(|(_, value)| !value.is_empty());
-            pairs.map(|(key, value)| (key.to_str_lossy().into(), value.to_str_lossy().into())).collect()
-        });
-        settings.get(key).map(String::as_str)
+        self.settings.get_or_init(|| Settings::of(&self.git)).0.get(key).map(String::as_str)
+    }
+
+    /// Takes settings that have been read ahead of their use.
+    pub(crate) fn learn(&self, settings: Settings) {
+        self.settings.get_or_init(|| settings);
     }
 
     /// The user's attributes: those for all repositories, and the tree's.

@@ -23,7 +23,7 @@ use self::layers::Layer;
 pub use self::rewrite::{Draft, Keep, rewrite, rewrite_each};
 use self::step::REFERENCE;
 pub use self::step::Step;
-use crate::manifest::Source;
+use crate::manifest::{Pin, Source};
 use crate::project::Project;
 use crate::sources::limits;
 use crate::system::digest::{Fingerprint, Sha256};
@@ -141,6 +141,11 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// The same series on another pin.
+    pub(crate) fn at(&self, pin: &Pin) -> Self {
+        Self { pin: crate::sources::identity(pin), ..self.clone() }
+    }
+
     /// The inputs of a tree that holds only part of the series, and so equals no project's.
     pub fn unfinished(self) -> Self {
         Self { pin: format!("{}Unfinished", self.pin), ..self }

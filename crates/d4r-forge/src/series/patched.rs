@@ -129,19 +129,13 @@ impl Patched {
     /// Changes files, for the next commit.
     pub fn change(&mut self, changes: impl IntoIterator<Item = Change>, sink: &mut dyn Sink) -> Result<()> {
         for Change { path, file } in changes {
-            let Some(File { mode, content }) = file else {
+            let Some(file) = file else {
                 self.tree.remove(path.as_bytes());
                 self.fresh.remove(&path);
                 continue;
             };
-            let id = match mode {
-                Mode::Gitlink => {
-                    String::from_utf8_lossy(&content).parse().ok().context("a submodule has no commit id")?
-                }
-                _ => sink.put(Kind::Blob, &content)?,
-            };
-            self.tree.insert(&path, Entry { mode, id })?;
-            self.fresh.insert(path, content);
+            self.tree.insert(&path, Entry::store(&file, sink)?)?;
+            self.fresh.insert(path, file.content);
         }
         Ok(())
     }

@@ -61,10 +61,10 @@ fn an_edit_after_an_interrupted_update_is_still_work() {
     let sandbox = Sandbox::with_stack();
     sandbox.forge("prepare").ok();
     sandbox.write("p/patches/up/0001-a.patch", edit("a.txt", "a", 5, "FIVE"));
-    // With a folder where git's index is written, the update fails after the files are in place.
-    sandbox.sh(TREE, "mkdir .git/HEAD.new.lock");
+    // With a folder where the branch is written, the update fails after the files are in place.
+    sandbox.sh(TREE, "mkdir .git/refs/heads/patched.new.lock");
     sandbox.forge("prepare").exits(1).says(&["finishes the job"]);
-    sandbox.sh(TREE, "rmdir .git/HEAD.new.lock");
+    sandbox.sh(TREE, "rmdir .git/refs/heads/patched.new.lock");
     sandbox.forge("status").ok().prints(&["source up stale", "cut short"]);
     sandbox.sh(TREE, "echo mine >> a.txt");
     sandbox.forge("prepare").exits(1).says(&["edited: a.txt"]);

@@ -30,6 +30,18 @@ fn a_stop_gives_the_place_the_subject_the_commit_and_the_choices() {
 }
 
 #[test]
+fn the_index_holds_each_side_of_a_conflict_for_git() {
+    let (sandbox, _) = at_a_conflict();
+    let sides = "for n in 1 2 3; do git show :$n:a.txt | sed -n 5p; done; git fsck --no-dangling 2>&1";
+    assert_eq!(sandbox.sh(TREE, sides), "a5\ntheirs\nfive");
+    sandbox.forge("bump --skip").exits(1);
+    assert_eq!(
+        sandbox.sh(TREE, "git status --porcelain; git ls-files -u | cut -d' ' -f3"),
+        "DU src/b.txt\n1\tsrc/b.txt\n3\tsrc/b.txt"
+    );
+}
+
+#[test]
 fn at_a_stop_export_points_to_the_bump_and_the_report_tells_what_a_resolution_changed() {
     let (sandbox, _) = at_a_conflict();
     sandbox.forge("export").exits(1).says(&["an unfinished bump", "bump --continue"]);

@@ -132,6 +132,11 @@ impl Store {
         self.odb.exists(to_git(id))
     }
 
+    /// The same, without a look for packs that are newer than this store, which each miss would take.
+    pub(crate) fn has_already(&self, id: ObjectId) -> bool {
+        self.odb.exists_ext(to_git(id), git2::OdbLookupFlags::NO_REFRESH)
+    }
+
     /// `tip` and its first parents, as far as they are here.
     pub fn first_parents(&self, tip: ObjectId) -> impl Iterator<Item = ObjectId> {
         std::iter::successors(Some(tip), |id| self.commit(*id).ok()?.parents.first().copied())

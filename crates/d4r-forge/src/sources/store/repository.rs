@@ -81,7 +81,7 @@ impl Repository {
     pub fn set_reference(&self, name: &str, commit: ObjectId) -> Result<()> {
         match self.has_reftable() {
             true => self.run(&["update-ref", name, &commit.to_string()]).map(drop),
-            false => disk::write(&self.git.join(name), format!("{commit}\n")),
+            false => disk::write_if_changed(&self.git.join(name), format!("{commit}\n")),
         }
     }
 
@@ -89,7 +89,7 @@ impl Repository {
     pub fn set_head(&self, branch: &str) -> Result<()> {
         match self.has_reftable() {
             true => self.run(&["symbolic-ref", "HEAD", branch]).map(drop),
-            false => disk::write(&self.git.join("HEAD"), format!("ref: {branch}\n")),
+            false => disk::write_if_changed(&self.git.join("HEAD"), format!("ref: {branch}\n")),
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
-use d4r_patch::{Mode, ObjectId, TreePath};
+use d4r_patch::{File, Mode, ObjectId, TreePath};
 
 use super::{Kind, Sink, Store};
 use crate::system::error::fail;
@@ -16,6 +16,17 @@ pub struct Entry {
     pub mode: Mode,
     /// Its blob, or a submodule's commit.
     pub id: ObjectId,
+}
+
+impl Entry {
+    /// Gives `sink` the file's content.
+    pub(crate) fn store(File { mode, content }: &File, sink: &mut dyn Sink) -> Result<Self> {
+        let id = match mode {
+            Mode::Gitlink => content.to_str_lossy().parse().ok().context("a submodule has no commit id")?,
+            _ => sink.put(Kind::Blob, content)?,
+        };
+        Ok(Self { mode: *mode, id })
+    }
 }
 
 /// One line of a tree object.

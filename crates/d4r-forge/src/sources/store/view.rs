@@ -233,3 +233,35 @@ impl Revision for TreeView {
         self.paths(earlier, |here, there| here.is_some() && here != there).map_err(io::Error::other)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_large_folders_differ_in_just_the_names_that_do() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            // Ids of NULs and spaces look like the parts of an item.
+            let item =
+                |random: &mut fastrand::Rng| (Some(Mode::File), ObjectId([[0, b' ', b'1'][random.usize(..3)]; 20]));
+            let old = BTreeMap::from_iter((0..random.usize(..60)).map(|name| (name.to_string(), item(&mut random))));
+            let mut new = old.clone();
+            for _ in 0..random.usize(..4) {
+                let name = random.usize(..70).to_string();
+                if random.bool() {
+                    new.insert(name, item(&mut random))
+                } else {
+                    new.remove(&name)
+                };
+            }
+            let [a, b] = [&old, &new].map(|items| {
+                Vec::from_iter(items.iter().map(|(name, it)| [b"100644 ", name.as_bytes(), b"\0", &it.1.0].concat()))
+                    .concat()
+            });
+            let sides = |name: &String| [old.get(name).copied(), new.get(name).copied()];
+            let names = old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name));
+            assert_eq!(differing(&a, &b).unwrap(), BTreeMap::from_iter(names.map(|it| (it.as_bytes(), sides(it)))));
+        }
+    }
+}

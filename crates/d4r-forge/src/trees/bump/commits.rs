@@ -24,7 +24,7 @@ pub struct Novel<'a>(pub Option<&'a Store>, pub &'a mut dyn Sink);
 
 impl Sink for Novel<'_> {
     fn put(&mut self, kind: Kind, content: &[u8]) -> Result<ObjectId> {
-        let known = self.0.and_then(|store| Some(kind.id(content)).filter(|id| store.has(*id)));
+        let known = self.0.and_then(|store| Some(kind.id(content)).filter(|id| store.has_already(*id)));
         known.map_or_else(|| self.1.put(kind, content), Ok)
     }
 }

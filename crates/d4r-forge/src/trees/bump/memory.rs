@@ -33,11 +33,14 @@ struct Answer {
     after: Files,
 }
 
-/// What is put before a person: the files that merged, and the drafts of the others.
+/// What is put before a person: the files that merged, and the drafts of the others. Deletions come first.
 pub fn proposal(Merged { changes, conflicts }: &Merged) -> Vec<Change> {
     let drafts = conflicts.iter().filter(|conflict| conflict.draft.is_some());
     let drafts = drafts.map(|conflict| Change { path: conflict.path.clone(), file: conflict.draft.clone() });
-    changes.iter().cloned().chain(drafts).collect()
+    let files = BTreeMap::from_iter(changes.iter().cloned().chain(drafts).map(|change| (change.path, change.file)));
+    let mut proposal = Vec::from_iter(files.into_iter().map(|(path, file)| Change { path, file }));
+    proposal.sort_by_key(|change| change.file.is_some());
+    proposal
 }
 
 /// The same for each stop that asks the same. `about` is what it asks beyond its conflicts.

@@ -55,7 +55,7 @@ pub struct Rebase<'a> {
     /// The steps that do not apply there, and so cannot be merged.
     loose: BTreeSet<usize>,
     walk: Walk,
-    drivers: Arc<Drivers>,
+    pub drivers: Arc<Drivers>,
     pin: TreeView,
     /// The steps so far, on the new pin.
     pub after: Stack<TreeView>,
@@ -84,14 +84,17 @@ fn way(project: &Project, old: &Source, new: &Source, pin: &TreeView) -> Way {
 impl<'a> Rebase<'a> {
     /// Follows the series through upstream's history. No step is on the new pin yet.
     pub fn new(project: &'a Project, old: &'a Source, new: Source, options: Options) -> Result<Self> {
-        let series = Series::load(project, old)?;
+        Self::of(project, old, Series::load(project, old)?, new, options)
+    }
+
+    /// The same for a series that has been read already.
+    pub fn of(project: &'a Project, old: &'a Source, series: Series, new: Source, options: Options) -> Result<Self> {
         let (steps, base) = (series.steps(project, old)?, Snapshot::of(project, &old.pin)?.view());
-        let pin = Snapshot::of(project, &new.pin)?.view();
         let (before, loose) = match options.is_repair {
             true => (Stack::new(base), (0..steps.len()).collect()),
             false => fit::stack(old, base, &steps)?,
         };
-        let before = Arc::new(before);
+        let (before, pin) = (Arc::new(before), Snapshot::of(project, &new.pin)?.view());
         let drivers = Arc::new(Drivers::new(project, old, pin.clone(), before.clone()));
         let way = if loose.len() == steps.len() { Way::default() } else { way(project, old, &new, &pin) };
         let has_history = !way.is_empty();

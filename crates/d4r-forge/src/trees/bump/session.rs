@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use d4r_patch::Tree as _;
 
 use super::commits::{self, Novel};
@@ -15,8 +15,9 @@ use super::outcome::{Question, Report, Stop, Stopped};
 use super::rebase::{Halt, Options, Rebase};
 use super::stop::{self, Files, State};
 use crate::manifest::{self, Source};
-use crate::project::Project;
 use crate::project::transaction::Transaction;
+use crate::project::{Project, hidden};
+use crate::series::drivers::Settings;
 use crate::series::refresh::Fate;
 use crate::series::{Series, markers};
 use crate::sources::store::Store;
@@ -95,7 +96,7 @@ impl<'a> Session<'a> {
         state.check(&series.inputs(old))?;
         if !state.is_resolved {
             // Release 0.1.0 did not record the step.
-            let stops = [series.inputs(new).stopped_at(state.step), series.inputs(new).unfinished()];
+            let stops = [state.inputs.at(&new.pin).stopped_at(state.step), state.inputs.at(&new.pin).unfinished()];
             let Some(record) = Record::settled(&root)?.filter(|record| stops.contains(&record.inputs)) else {
                 bail!(fail("the tree is no longer at the conflict").hint("run `d4r-forge bump --abort`"));
             };
@@ -106,19 +107,21 @@ impl<'a> Session<'a> {
         if state.done.len() < state.step {
             state.done = commits::recover_fates(project, [old, new], &state, head)?;
         }
-        let (rebase, after) = std::thread::scope(|scope| {
-            let after = scope.spawn(|| commits::restore(project, new, &state.done, head));
-            (Rebase::new(project, old, new.clone(), self.options), after.join())
+        let git = hidden::git_folder(&root);
+        // The old series takes longest, so all else that the next merge needs is got beside it.
+        let (rebase, beside) = std::thread::scope(|scope| {
+            let beside = scope.spawn(|| (commits::restore(project, new, &state.done, head), Settings::of(&git)));
+            (Rebase::of(project, old, series, new.clone(), self.options), beside.join())
         });
-        let (mut rebase, after) = (rebase?, after.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        ensure!(rebase.series.inputs(old) == state.inputs, "the series of {} has changed meanwhile", old.name);
-        (rebase.after, rebase.done) = (after, state.done.clone());
+        let (mut rebase, (after, settings)) = (rebase?, beside.unwrap_or_else(|it| std::panic::resume_unwind(it)));
+        (rebase.after, rebase.done) = (after?, state.done.clone());
+        rebase.drivers.learn(settings);
         if let Some(stop) = unseen_stop(&root, &state, answer)? {
             report::warn("the last run was cut short before it could show this stop, so this one has not answered it");
             return Err(ask(&rebase, &state, stop));
         }
         if !state.is_resolved && answer == Answer::Skip {
-            (state.is_resolved, state.is_skipped) = (true, true);
+            state.skip();
             state.save(&root)?;
         } else if !state.is_resolved {
             take_resolution(&rebase, &mut state)?;
@@ -159,7 +162,7 @@ fn take_resolution(rebase: &Rebase<'_>, state: &mut State) -> Result<()> {
 fn stop_at(rebase: &Rebase<'_>, mut state: State, Halt { stop, merged, question }: Halt) -> Result<Report> {
     rebase.check_overlay_early()?;
     let (project, new, step, proposal) = (rebase.project, &rebase.new, rebase.done.len(), memory::proposal(&merged));
-    let (root, inputs) = (project.tree(&new.name), rebase.series.inputs(new).stopped_at(step));
+    let (root, inputs) = (project.tree(&new.name), state.inputs.at(&new.pin).stopped_at(step));
     // A run that was cut short may have got this far, and the user may have begun on the conflict.
     let record = match Record::settled(&root)?.filter(|record| state.is_resolved && record.inputs == inputs) {
         Some(record) => record,
@@ -169,13 +172,12 @@ fn stop_at(rebase: &Rebase<'_>, mut state: State, Halt { stop, merged, question 
             let survey = prepare::install(project, new, None, inputs, on_work, |sink| {
                 let sink = &mut Novel(store.as_ref(), sink);
                 let mut tree = rebase.tree(sink)?;
-                tree.change(Files::of(proposal.iter().cloned()).changes()?, sink)?;
-                Plan::around(project, &new.pin, tree)
+                tree.change(proposal.iter().cloned(), sink)?;
+                Plan::around(project, &new.pin, tree)?.with_conflicts(&merged.conflicts, sink)
             })?;
             survey.record
         }
     };
-    stop::mark_conflicts(&root, &merged.conflicts)?;
     state.wait_at(step, Files::of(proposal), &merged.conflicts);
     (state.done, state.head) = (rebase.done.clone(), Some(record.head().to_owned()));
     (state.stop, state.question) = (Some(stop.clone()), Some(question));

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::outcome::{PatchReport, Stop};
 use crate::project::transaction::Transaction;
 use crate::series::{Inputs, markers};
-use crate::sources::store::{self, Entry, Kind, PackWriter, Sink};
+use crate::sources::store::Entry;
 use crate::system::digest::Sha256;
 use crate::system::error::fail;
 use crate::system::{disk, report};
@@ -21,6 +21,13 @@ use crate::trees::prepare::{BUMP_FILE, RESOLUTIONS, Survey};
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Files(BTreeMap<String, Option<(u32, String)>>);
 
+/// `hex::encode` takes five times as long, which shows with whole files.
+fn to_hex(bytes: &[u8]) -> String {
+    let mut digits = vec![0; 2 * bytes.len()];
+    hex::encode_to_slice(bytes, &mut digits).expect("there is room for two digits a byte");
+    String::from_utf8(digits).expect("digits are text")
+}
+
 impl Files {
     pub fn of(changes: impl IntoIterator<Item = Change>) -> Self {
         let mut files = Self::default();
@@ -29,7 +36,7 @@ impl Files {
     }
 
     pub fn add(&mut self, changes: impl IntoIterator<Item = Change>) {
-        let stored = |file: File| (file.mode.bits(), hex::encode(file.content));
+        let stored = |file: File| (file.mode.bits(), to_hex(&file.content));
         self.0.extend(changes.into_iter().map(|change| (hex::encode(change.path.as_bytes()), change.file.map(stored))));
     }
 
@@ -132,9 +139,14 @@ impl State {
         self.resolutions.keys().any(|step| *step < self.step)
     }
 
+    /// Sets the waiting step aside.
+    pub fn skip(&mut self) {
+        self.resolutions.remove(&self.step);
+        (self.is_resolved, self.is_skipped) = (true, true);
+    }
+
     /// Moves on to the next stop. The last one's files are in a commit by now.
     pub fn wait_at(&mut self, step: usize, proposal: Files, conflicts: &[Conflict]) {
-        self.resolutions.retain(|known, _| !(self.is_skipped && *known == self.step));
         self.resolutions.values_mut().for_each(|files| *files = Files::default());
         self.resolutions.insert(step, proposal);
         (self.format, self.step, self.is_resolved, self.is_skipped) = (2, step, false, false);
@@ -227,46 +239,6 @@ impl State {
             || fail("the source has changed since the bump began").hint("undo that, or run `d4r-forge bump --abort`");
         if changes.is_empty() { Ok(()) } else { Err(anyhow!(report::some_of(changes, 12, "\n")).context(failure())) }
     }
-}
-
-/// Enters the conflicts in git's index, so that `git status`, `git diff` and `git mergetool` show them.
-pub fn mark_conflicts(root: &Path, conflicts: &[Conflict]) -> Result<()> {
-    store::init();
-    let git = root.join(".git");
-    // On a copy, as a kill would leave git's lock on the index itself.
-    let copy = git.join("d4r-forge/index");
-    disk::remove(&disk::with_suffix(&copy, ".lock"))?;
-    disk::copy_as_it_is(&git.join("index"), &copy)?;
-    let (mut index, mut pack) = (git2::Index::open(&copy)?, PackWriter::new(&git)?);
-    for conflict in conflicts {
-        index.remove_path(conflict.path.as_bytes().to_path()?)?;
-        for (stage, file) in (1u16..).zip(&conflict.sides).filter_map(|(stage, file)| Some((stage, file.as_ref()?))) {
-            let id = match file.mode {
-                Mode::Gitlink => git2::Oid::from_str(&file.content.to_str_lossy())?,
-                _ => store::to_git(pack.put(Kind::Blob, &file.content)?),
-            };
-            let (never, path) = (git2::IndexTime::new(0, 0), conflict.path.as_bytes().to_vec());
-            let (ctime, mtime, mode, flags) = (never, never, file.mode.bits(), stage << 12);
-            let [dev, ino, uid, gid, file_size] = [0; 5];
-            index.add(&git2::IndexEntry {
-                ctime,
-                mtime,
-                dev,
-                ino,
-                mode,
-                uid,
-                gid,
-                file_size,
-                id,
-                flags,
-                flags_extended: 0,
-                path,
-            })?;
-        }
-    }
-    pack.finish(&git)?;
-    index.write()?;
-    disk::rename(&copy, &git.join("index"))
 }
 
 /// A resolution goes into the patch under the patch's own message, so commits that the user has made get a branch.

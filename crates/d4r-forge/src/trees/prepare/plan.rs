@@ -1,10 +1,10 @@
 //! What a prepared tree should hold: the source's repository, those of its submodules, and one list of all files.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use d4r_patch::{Mode, ObjectId, Tree, TreePath};
+use d4r_patch::{Conflict, Mode, ObjectId, Tree, TreePath};
 
 use super::record::Item;
 use crate::manifest::{GitPin, Pin};
@@ -12,6 +12,7 @@ use crate::project::Project;
 use crate::series::patched::Patched;
 use crate::sources::git::{self, Remote};
 use crate::sources::lfs;
+use crate::sources::store::{Entry, Sink};
 use crate::system::disk::Stat;
 use crate::system::error::fail;
 use crate::system::report;
@@ -26,6 +27,8 @@ pub struct Repository {
     pub patched: Patched,
     /// The Git LFS pointers that are replaced, by blob, each with its file in the cache.
     pub large_files: HashMap<ObjectId, (lfs::Pointer, PathBuf)>,
+    /// The files that its index has in conflict, each with git's stages 1 to 3.
+    pub(super) unmerged: BTreeMap<TreePath, [Option<Entry>; 3]>,
 }
 
 /// What a prepared tree should hold.
@@ -44,6 +47,17 @@ impl Plan {
         plan.add(project, Vec::new(), patched, remote, 0)?;
         plan.items.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(plan)
+    }
+
+    /// Has the index hold these conflicts, so that `git status`, `git diff` and `git mergetool` show them.
+    pub(crate) fn with_conflicts(mut self, conflicts: &[Conflict], sink: &mut dyn Sink) -> Result<Self> {
+        for Conflict { path, sides, .. } in conflicts {
+            let [base, ours, theirs] = sides.each_ref().map(|side| side.as_ref().map(|file| Entry::store(file, sink)));
+            self.repositories[0]
+                .unmerged
+                .insert(path.clone(), [base.transpose()?, ours.transpose()?, theirs.transpose()?]);
+        }
+        Ok(self)
     }
 
     fn add(
@@ -86,7 +100,7 @@ impl Plan {
             (Some((_, remote)), Some(file)) => git::submodules(remote, &patched.snapshot, &file.content)?,
             _ => Default::default(),
         };
-        self.repositories.push(Repository { prefix: prefix.clone(), patched, large_files });
+        self.repositories.push(Repository { prefix: prefix.clone(), patched, large_files, unmerged: BTreeMap::new() });
         let Some((pin, _)) = parent else { return Ok(()) };
         ensure!(depth < DEEPEST_SUBMODULE, "submodules are nested deeper than the limit of {DEEPEST_SUBMODULE}");
         for (path, rev) in gitlinks {

@@ -79,10 +79,10 @@ pub(super) fn write(git: &Path, planned: &plan::Repository, items: &[&Item], scr
     attributes.extend(
         old.lines_with_terminator().filter(|line| *line != BYTES && !line.ends_with(b"\" filter=lfs\n")).flatten(),
     );
-    disk::write(&git.join("info/attributes"), attributes)?;
+    disk::write_if_changed(&git.join("info/attributes"), attributes)?;
 
     let staged = scratch.join("index");
-    write_index(&staged, planned.prefix.len(), items).context("cannot write git's index")?;
+    write_index(&staged, planned, items).context("cannot write git's index")?;
     disk::rename(&staged, &git.join("index"))?;
     let repository = Repository::at(git, git.parent().unwrap_or(git));
     repository.set_reference(UPSTREAM_BRANCH, patched.snapshot.id)?;
@@ -92,7 +92,7 @@ pub(super) fn write(git: &Path, planned: &plan::Repository, items: &[&Item], scr
 }
 
 /// Writes a version 2 index, as `gitformat-index(5)` describes it.
-fn write_index(path: &Path, prefix: usize, items: &[&Item]) -> Result<()> {
+fn write_index(path: &Path, planned: &plan::Repository, items: &[&Item]) -> Result<()> {
     use sha1::Digest;
     #[cfg(unix)]
     let (user, group) = {
@@ -102,16 +102,24 @@ fn write_index(path: &Path, prefix: usize, items: &[&Item]) -> Result<()> {
     };
     #[cfg(not(unix))]
     let (user, group) = (0, 0);
-    let mut index = [*b"DIRC", 2u32.to_be_bytes(), (items.len() as u32).to_be_bytes()].concat();
-    for Item { path, entry, stat, .. } in items {
-        let name = &path.as_bytes()[prefix..];
-        let stat = if entry.mode == Mode::Gitlink { &Stat::default() } else { stat };
+    let mut entries = Vec::with_capacity(items.len());
+    for Item { path, entry, stat, .. } in items.iter().filter(|item| !planned.unmerged.contains_key(&item.path)) {
+        let stat = if entry.mode == Mode::Gitlink { Stat::default() } else { *stat };
+        entries.push((&path.as_bytes()[planned.prefix.len()..], 0u16, *entry, stat));
+    }
+    for (path, sides) in &planned.unmerged {
+        let side = |(stage, side): (u16, &Option<_>)| Some((path.as_bytes(), stage, (*side)?, Stat::default()));
+        entries.extend((1..).zip(sides).filter_map(side));
+    }
+    entries.sort_by_key(|(name, stage, ..)| (*name, *stage));
+    let mut index = [*b"DIRC", 2u32.to_be_bytes(), (entries.len() as u32).to_be_bytes()].concat();
+    for (name, stage, entry, stat) in entries {
         let times = [stat.changed / SECOND, stat.changed % SECOND, stat.modified / SECOND, stat.modified % SECOND];
         let others = [0, stat.inode as u32, entry.mode.bits(), user, group, stat.size as u32];
         index.extend(times.map(|time| (time as u32).to_be_bytes()).as_flattened());
         index.extend(others.map(u32::to_be_bytes).as_flattened());
         index.extend(entry.id.0);
-        index.extend((name.len().min(0xFFF) as u16).to_be_bytes());
+        index.extend((stage << 12 | name.len().min(0xFFF) as u16).to_be_bytes());
         index.extend(name);
         index.extend(&[0; 8][(62 + name.len()) % 8..]);
     }
@@ -144,10 +152,11 @@ pub(super) fn exclude<'a>(root: &Path, prefix: &[u8], paths: impl IntoIterator<I
 }
 
 /// Merges small packs once updates have left many. No object is dropped, and without `git` nothing happens.
+/// The search for deltas is left out: it would take most of the time.
 pub(super) fn tidy(git: &Path) {
     const MOST_PACK_FILES: usize = 100;
     if disk::children(&git.join("objects/pack")).is_ok_and(|files| files.len() > MOST_PACK_FILES) {
         let _ = crate::system::process::Git::new(git)
-            .and_then(|git| git.run(&["repack", "-d", "-n", "-q", "--geometric=2"]));
+            .and_then(|git| git.run(&["repack", "-d", "-n", "-q", "--geometric=2", "--window=0"]));
     }
 }
