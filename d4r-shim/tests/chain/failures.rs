@@ -40,9 +40,10 @@ fn sweep(standin: &str, library: fn(&Layout) -> PathBuf, at_least: usize, surviv
         let (game, order) = (Game::new(layout), format!("STANDIN_{standin}_FAIL"));
         let scene = Scene::usual(&game, 5);
         assert!(!life(&game, &scene), "{}", game.log());
+        let failed_frames = || Tally::last_in(&game.log()).unwrap().failed;
         let (mut failed, mut unseen) = (BTreeSet::new(), BTreeSet::new());
         for nth in 1.. {
-            let before = game.held();
+            let (before, failed_before) = (game.held(), failed_frames());
             set_env("STANDIN_FAILED", "");
             set_env(&order, format!(":{}", count(&library, &calls) + nth));
             let was_told = life(&game, &scene);
@@ -55,7 +56,9 @@ fn sweep(standin: &str, library: fn(&Layout) -> PathBuf, at_least: usize, surviv
                     "{name} leaks: {:?}",
                     game.held()
                 );
-                unseen.extend((!was_told).then(|| name.clone()));
+                // A frame's last wait may fail after the game has its picture. With no next frame, only the log tells.
+                let was_too_late = name == "hipStreamSynchronize" && failed_frames() > failed_before;
+                unseen.extend((!was_told && !was_too_late).then(|| name.clone()));
             }
             failed.insert(name);
         }
@@ -154,6 +157,8 @@ fn hung_core_times_out_and_releases_every_queue() {
             let scene = Scene::usual(&game, 5);
             let feature = scene.feature(&game).unwrap();
             scene.assert_plays(&game, feature, 0);
+            // Until the worker has heard of that frame, the next ones get the long limit of a first.
+            game.await_logged(&format!("feature {}: the first frame is done", call!((*feature.handle).id)));
             let mut frames = [1, 2, 3, 4].map(|number| scene.record(&game, feature, number));
             set_env("STANDIN_NGX_FAULT", "stall:EvaluateFeature");
             frames.iter().for_each(|frame| game.gpu.queue.submit(&[&frame.list]));
