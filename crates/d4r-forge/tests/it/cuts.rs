@@ -6,14 +6,16 @@ use std::collections::BTreeMap;
 
 use crate::build::component;
 use crate::fixture::{Run, Sandbox, TREE, edit, is_thorough, lines};
+use crate::repair::misfitting;
 
 /// All that a person can see of the project.
 fn state(sandbox: &Sandbox) -> (BTreeMap<String, String>, String) {
     let mut files = sandbox.files("p");
     files.retain(|path, _| !path.starts_with("build/") || path.starts_with("build/src/"));
-    let tree = format!("[ ! -d {TREE} ] || (cd {TREE}; git rev-parse HEAD; git status --porcelain)");
-    let entry = "[ ! -d p/.git ] || git -C p ls-files -s";
-    (files, sandbox.sh(".", &format!("{tree}; {entry}")) + &sandbox.forge("status").out)
+    let git = |folder: &str, arguments: &[&str]| Run::of(sandbox.command("git", folder).args(arguments)).ok().out;
+    let tree = sandbox.has(TREE).then(|| git(TREE, &["status", "--porcelain=v2", "--branch"]));
+    let entry = sandbox.has("p/.git").then(|| git("p", &["ls-files", "-s"]));
+    (files, tree.into_iter().chain(entry).chain([sandbox.forge("status").out]).collect())
 }
 
 /// Runs a command again and again, each time on the project and the cache as they were at first.
@@ -21,8 +23,8 @@ struct Cutter<'a>(&'a Sandbox);
 
 impl<'a> Cutter<'a> {
     fn new(sandbox: &'a Sandbox) -> Self {
-        sandbox.sh(".", "rm -rf start; mkdir -p cache start; cp -a p cache start");
-        std::fs::copy(d4r_harness::standin("standin_disk"), sandbox.path("disk.so")).unwrap();
+        sandbox.sh(".", "rm -rf start disk.so; mkdir -p cache start; cp -a p cache start");
+        std::os::unix::fs::symlink(d4r_harness::standin("standin_disk"), sandbox.path("disk.so")).unwrap();
         Self(sandbox)
     }
 
@@ -77,7 +79,7 @@ fn cut_at_writes(sandbox: &Sandbox, command: &str, precious: Option<&str>, strid
 /// The last write is the one that says that the stop has been shown.
 #[test]
 fn an_answer_after_a_kill_at_the_last_write_shows_the_stop_and_the_next_one_counts() {
-    let (conflicts, misfits) = (behind_upstream(true), crate::repair::misfitting_twice());
+    let (conflicts, misfits) = (behind_upstream(true), misfitting_twice());
     for (sandbox, command, answer) in
         [(&conflicts, "bump", "--skip"), (&misfits, "repair", "--skip"), (&misfits, "repair", "--continue")]
     {
@@ -99,7 +101,7 @@ fn an_answer_after_a_kill_at_the_last_write_shows_the_stop_and_the_next_one_coun
 }
 
 fn prepared() -> Sandbox {
-    let sandbox = Sandbox::with_stack();
+    let sandbox = Sandbox::in_memory().stacked();
     sandbox.forge("prepare").ok();
     sandbox
 }
@@ -117,6 +119,15 @@ fn behind_upstream(conflicts: bool) -> Sandbox {
     sandbox
 }
 
+/// Both patches need fuzz.
+fn misfitting_twice() -> Sandbox {
+    let sandbox = misfitting(Sandbox::in_memory());
+    sandbox.remove("p/patches/up/0003-c.patch");
+    let hunk = "@@ -7,5 +7,5 @@\n stale\n b8\n-b9\n+nine\n b10\n b11\n";
+    sandbox.write("p/patches/up/0002-b.patch", format!("--- a/src/b.txt\n+++ b/src/b.txt\n{hunk}"));
+    sandbox
+}
+
 fn resolved_once() -> Sandbox {
     let sandbox = behind_upstream(true);
     sandbox.forge("bump up main").exits(1);
@@ -126,7 +137,7 @@ fn resolved_once() -> Sandbox {
 
 #[test]
 fn first_prepare() {
-    cut_at_every_write(&Sandbox::with_stack(), "prepare", None);
+    cut_at_every_write(&Sandbox::in_memory().stacked(), "prepare", None);
 }
 
 #[test]
@@ -194,7 +205,7 @@ fn skipping_to_the_next_conflict() {
 /// Any `--continue` answers such a stop, so a repeated one could accept a placement that nobody has seen.
 #[test]
 fn continuing_to_the_next_placement() {
-    let sandbox = crate::repair::misfitting_twice();
+    let sandbox = misfitting_twice();
     sandbox.forge("repair").exits(1);
     cut_at_every_write(&sandbox, "repair --continue", None);
 }
@@ -210,7 +221,7 @@ fn skipping_to_the_end() {
 
 #[test]
 fn repair() {
-    let sandbox = crate::repair::misfitting();
+    let sandbox = misfitting(Sandbox::in_memory());
     sandbox.remove("p/patches/up/0003-c.patch");
     sandbox.forge("repair").exits(1);
     sandbox.sh(TREE, "echo MINE >> a.txt");
@@ -227,7 +238,7 @@ fn undo() {
 
 #[test]
 fn init() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::in_memory();
     sandbox.commit("up", &[("a.txt", &lines("a"))]);
     sandbox.sh("up", "git checkout -qb ours; echo more >> a.txt; git commit -qam Ours; git checkout -q main");
     sandbox.write("p/.gitignore", "MINE\n");
@@ -236,7 +247,7 @@ fn init() {
 
 /// An archive's tree, with a component that leaves a file in it and in `{work}`.
 fn with_component() -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::in_memory();
     sandbox.write("lib/a.txt", "1\n");
     sandbox.sh(".", "tar cf lib.tar lib");
     sandbox.manifest(&format!("[source.up]\nurl = '../lib.tar'\nsha256 = '{}'\n", sandbox.sha256("lib.tar")));
@@ -272,7 +283,7 @@ fn clean() {
 
 #[test]
 fn add() {
-    let sandbox = Sandbox::with_stack();
+    let sandbox = Sandbox::in_memory().stacked();
     sandbox.sh("up", "git archive -o ../lib-1.tar HEAD");
     sandbox.declare("# MINE");
     sandbox.write("theirs/a.patch", edit("a.txt", "a", 5, "five"));
@@ -285,5 +296,5 @@ fn update() {
     let sandbox = behind_upstream(false);
     sandbox.sh("up", "git tag v2");
     sandbox.declare(&format!("releases = 'v*' # MINE\n{}", component("a", "cat a.txt", "source = 'up'")));
-    cut_at_writes(&sandbox, "update", Some("MINE"), 7);
+    cut_at_writes(&sandbox, "update", Some("MINE"), 2);
 }

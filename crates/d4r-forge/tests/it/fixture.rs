@@ -70,20 +70,31 @@ pub const TREE: &str = "p/build/src/up";
 
 impl Sandbox {
     pub fn new() -> Self {
-        let sandbox = Self(tempfile::Builder::new().prefix("forge test ").tempdir().unwrap());
-        ["p", "home"].iter().for_each(|folder| fs::create_dir(sandbox.path(folder)).unwrap());
-        sandbox
+        Self::below(std::env::temp_dir()).unwrap()
     }
 
-    /// An upstream with `a.txt` and `b.txt`, pinned, and a patch for each.
+    /// One that waits for no disk, where the system has such a folder. It may be small, and forbid running programs.
+    pub fn in_memory() -> Self {
+        Self::below("/dev/shm".into()).unwrap_or_else(|_| Self::new())
+    }
+
+    fn below(parent: PathBuf) -> std::io::Result<Self> {
+        let sandbox = Self(tempfile::Builder::new().prefix("forge test ").tempdir_in(parent)?);
+        ["p", "home"].iter().try_for_each(|folder| fs::create_dir(sandbox.path(folder))).map(|()| sandbox)
+    }
+
     pub fn with_stack() -> Self {
-        let sandbox = Self::new();
-        sandbox.commit("up", &[("old.txt", "history\n")]);
+        Self::new().stacked()
+    }
+
+    /// With an upstream that has `a.txt` and `b.txt`, pinned, and a patch for each.
+    pub fn stacked(self) -> Self {
+        self.commit("up", &[("old.txt", "history\n")]);
         let files = [("a.txt", &lines("a")[..]), ("src/b.txt", &lines("b")), (".gitignore", "*.o\n")];
-        sandbox.pin(&sandbox.commit("up", &files), "");
-        sandbox.write("p/patches/up/0001-a.patch", edit("a.txt", "a", 5, "five"));
-        sandbox.write("p/patches/up/0002-b.patch", edit("src/b.txt", "b", 9, "nine"));
-        sandbox
+        self.pin(&self.commit("up", &files), "");
+        self.write("p/patches/up/0001-a.patch", edit("a.txt", "a", 5, "five"));
+        self.write("p/patches/up/0002-b.patch", edit("src/b.txt", "b", 9, "nine"));
+        self
     }
 
     pub fn path(&self, path: &str) -> PathBuf {

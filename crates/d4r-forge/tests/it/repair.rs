@@ -6,26 +6,17 @@ use crate::bump::tracked;
 use crate::fixture::{Sandbox, TREE, edit, lines};
 
 /// The first patch needs fuzz, the second fits, and the third has no place.
-pub fn misfitting() -> Sandbox {
-    let sandbox = Sandbox::with_stack();
+pub fn misfitting(sandbox: Sandbox) -> Sandbox {
+    let sandbox = sandbox.stacked();
     let hunk = "@@ -3,5 +3,5 @@\n stale\n a4\n-a5\n+five\n a6\n a7\n";
     sandbox.write("p/patches/up/0001-a.patch", format!("Description: Spell five\n\n--- a/a.txt\n+++ b/a.txt\n{hunk}"));
     sandbox.write("p/patches/up/0003-c.patch", edit("a.txt", "a", 15, "fifteen").replace("-a15", "-other"));
     sandbox
 }
 
-/// Both patches need fuzz.
-pub fn misfitting_twice() -> Sandbox {
-    let sandbox = misfitting();
-    sandbox.remove("p/patches/up/0003-c.patch");
-    let hunk = "@@ -7,5 +7,5 @@\n stale\n b8\n-b9\n+nine\n b10\n b11\n";
-    sandbox.write("p/patches/up/0002-b.patch", format!("--- a/src/b.txt\n+++ b/src/b.txt\n{hunk}"));
-    sandbox
-}
-
 #[test]
 fn each_misfit_is_named_and_then_placed_at_a_stop() {
-    let sandbox = misfitting();
+    let sandbox = misfitting(Sandbox::new());
     let before = tracked(&sandbox);
     for command in ["prepare", "bump", "audit"] {
         sandbox.forge(command).exits(1).says(&[
@@ -56,7 +47,7 @@ fn each_misfit_is_named_and_then_placed_at_a_stop() {
 
 #[test]
 fn a_repair_can_be_given_up_or_skip_a_patch() {
-    let sandbox = misfitting();
+    let sandbox = misfitting(Sandbox::new());
     let before = tracked(&sandbox);
     sandbox.forge("repair up").exits(1);
     sandbox.forge("repair --abort").ok();
