@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -16,7 +16,11 @@ pub struct TreeView {
     store: Arc<Store>,
     /// `None` for a tree with no files.
     root: Option<ObjectId>,
+    ahead: Option<Arc<Ahead>>,
 }
+
+/// Files that are about to be needed. The first thread to come to one reads it, and leaves `None` if that fails.
+type Ahead = HashMap<TreePath, OnceLock<Option<File>>>;
 
 /// What one name is in a tree: a folder if the mode is `None`.
 type Node = Option<(Option<Mode>, ObjectId)>;
@@ -66,7 +70,16 @@ fn leaf(node: Node) -> Node {
 impl TreeView {
     /// The tree `id`.
     pub fn new(store: Arc<Store>, id: ObjectId) -> Self {
-        Self { store, root: Some(id) }
+        Self { store, root: Some(id), ahead: None }
+    }
+
+    /// The same, while another thread unpacks these files in this order. They stay in memory.
+    pub(crate) fn reading_ahead(self, paths: Vec<TreePath>) -> Self {
+        let slots = paths.iter().map(|path| (path.clone(), OnceLock::new()));
+        let view = Self { ahead: Some(Arc::new(slots.collect())), ..self };
+        let reader = view.clone();
+        rayon::spawn(move || paths.iter().for_each(|path| drop(reader.read(path.as_bytes()))));
+        view
     }
 
     /// The tree of a folder, if there is one at `path`.
@@ -76,7 +89,7 @@ impl TreeView {
 
     /// A tree with no files.
     pub fn empty(&self) -> Self {
-        Self { store: self.store.clone(), root: None }
+        Self { store: self.store.clone(), root: None, ahead: None }
     }
 
     fn find(&self, path: &[u8]) -> Result<Node> {
@@ -198,7 +211,9 @@ impl Tree for TreeView {
     }
 
     fn read(&self, path: &[u8]) -> io::Result<Option<File>> {
-        self.find(path).and_then(|node| self.file(node)).map_err(io::Error::other)
+        let read = || self.find(path).and_then(|node| self.file(node)).map_err(io::Error::other);
+        let slot = self.ahead.as_ref().and_then(|ahead| ahead.get(path));
+        slot.and_then(|slot| slot.get_or_init(|| read().ok()?).clone()).map_or_else(read, |file| Ok(Some(file)))
     }
 
     fn files_under(&self, folder: &[u8]) -> Vec<TreePath> {

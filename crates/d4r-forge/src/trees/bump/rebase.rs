@@ -90,9 +90,10 @@ impl<'a> Rebase<'a> {
     /// The same for a series that has been read already.
     pub fn of(project: &'a Project, old: &'a Source, series: Series, new: Source, options: Options) -> Result<Self> {
         let (steps, base) = (series.steps(project, old)?, Snapshot::of(project, &old.pin)?.view());
+        let patched = || steps.iter().flat_map(|step| &step.patch.files).map(|diff| diff.path.clone()).collect();
         let (before, loose) = match options.is_repair {
             true => (Stack::new(base), (0..steps.len()).collect()),
-            false => fit::stack(old, base, &steps)?,
+            false => fit::stack(old, base.reading_ahead(patched()), &steps)?,
         };
         let (before, pin) = (Arc::new(before), Snapshot::of(project, &new.pin)?.view());
         let drivers = Arc::new(Drivers::new(project, old, pin.clone(), before.clone()));
