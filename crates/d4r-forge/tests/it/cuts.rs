@@ -45,15 +45,10 @@ impl<'a> Cutter<'a> {
 
 /// `precious` is a text that only the user's work holds.
 fn cut_at_every_write(sandbox: &Sandbox, command: &str, precious: Option<&str>) {
-    cut_at_writes(sandbox, command, precious, 1);
-}
-
-/// The same at one in `stride` writes.
-fn cut_at_writes(sandbox: &Sandbox, command: &str, precious: Option<&str>, stride: usize) {
     let cutter = Cutter::new(sandbox);
     cutter.restart();
     let (code, expected) = (sandbox.forge(command).code, state(sandbox));
-    let (start, step) = if is_thorough() { (1, stride) } else { (11, 37) };
+    let (start, step) = if is_thorough() { (1, 1) } else { (11, 37) };
     let mut failures = 0;
     for mode in ["kill", "full"] {
         for write in (start..).step_by(step) {
@@ -290,11 +285,10 @@ fn add() {
     cut_at_every_write(&sandbox, "add lib ../lib-1.tar --patches ../theirs", Some("MINE"));
 }
 
-/// Most of its writes are those of `prepare`, `build` and `bump`, which are cut at each above.
 #[test]
 fn update() {
     let sandbox = behind_upstream(false);
     sandbox.sh("up", "git tag v2");
     sandbox.declare(&format!("releases = 'v*' # MINE\n{}", component("a", "cat a.txt", "source = 'up'")));
-    cut_at_writes(&sandbox, "update", Some("MINE"), 2);
+    cut_at_every_write(&sandbox, "update", Some("MINE"));
 }
