@@ -107,13 +107,17 @@ fn origin(project: &Project, source: &Source, after: &str) -> Result<Candidate> 
     Ok(Candidate { label, way, may_take: true })
 }
 
+/// Whether a range means anything for it. An archive has commits only in a repository that it tracks.
+fn has_history(source: &Source) -> bool {
+    !matches!(&source.pin, Pin::Archive(pin) if pin.tracked.is_none())
+}
+
 impl<'a> Search<'a> {
     /// Over the revisions of `A..B`.
     pub fn of_range(workshop: &'a Workshop<'a>, source: &'a Source, range: &str) -> Result<Self> {
         let (after, last) = range.split_once("..").unwrap_or(("", range));
-        let has_history = source.pin.repository().is_some() || matches!(source.pin, Pin::Crate(_));
         let hint = "leave the range out to search its releases, or set `track-git` for the source";
-        ensure!(has_history, usage(format!("{} tracks no repository", source.name)).hint(hint));
+        ensure!(has_history(source), usage(format!("{} tracks no repository", source.name)).hint(hint));
         let first = origin(workshop.project, source, after)?;
         let is_requirement = matches!(source.pin, Pin::Crate(_)) && last.starts_with(['<', '>', '=', '^', '~', '*']);
         let range = match &source.pin {
@@ -242,9 +246,8 @@ impl<'a> Search<'a> {
 
 /// Searches, going on from where the same search was interrupted.
 pub fn bisect(workshop: &Workshop<'_>, source: &Source, options: &Options<'_>) -> Result<Report> {
-    let has_no_history = matches!(&source.pin, Pin::Archive(pin) if pin.tracked.is_none());
     let mut search = match options.range {
-        None if options.releases || has_no_history => Search::of_releases(workshop, source),
+        None if options.releases || !has_history(source) => Search::of_releases(workshop, source),
         range => Search::of_range(workshop, source, range.unwrap_or("..")),
     }
     .with_context(|| format!("cannot bisect {}", source.name))?;
