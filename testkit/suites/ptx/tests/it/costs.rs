@@ -5,7 +5,8 @@ use d4r_ptx_proof::translated::{Cost, ROWS, Route};
 #[test]
 fn a_fetch_and_each_kind_of_store_cost_a_third_of_the_first_releases() {
     let frame = Cost::of_frame();
-    let names = ["integer tex, RGBA8", "two integer tex, summed", "sust.p, 10:10:10:2", "sust.b, 10:10:10:2"];
+    let names =
+        ["integer tex, RGBA8", "two integer tex, summed", "sust.p, 10:10:10:2", "sust.b, R32F", "sust.b, 10:10:10:2"];
     for name in names {
         let row = ROWS.iter().find(|row| row.name == name).unwrap();
         let [before, now] = [Route::Released, Route::Current].map(|route| row.cost(route, &frame).unwrap());
